@@ -1,0 +1,35 @@
+"""The size limits, each checked before the memory is asked for. docs/limits.md lists them."""
+
+from collections.abc import Iterable
+from math import prod
+
+TABLE_CELLS = 2**24
+"""Cells in one probability table, and in any table that exact inference builds for one row."""
+
+MODEL_CELLS = 2**28
+"""Cells in all the tables of one model."""
+
+
+class LimitError(ValueError):
+    """The job is past a documented limit."""
+
+
+def check_table(name: object, shape: Iterable[int]) -> int:
+    """Return the number of cells in the table of `name`, or refuse a table past the limit."""
+    sizes = [int(size) for size in shape]
+    cells = prod(sizes)
+    if cells > TABLE_CELLS:
+        raise LimitError(
+            f"The table of {name!r} would have {' x '.join(map(str, sizes))} = {cells:,} cells; "
+            f"the limit is {TABLE_CELLS:,}. Use fewer states, bins or parents."
+        )
+    return cells
+
+
+def check_model(cells: int) -> None:
+    """Refuse a model whose tables hold too many cells between them."""
+    if cells > MODEL_CELLS:
+        raise LimitError(
+            f"The model's tables would have {cells:,} cells in all; the limit is {MODEL_CELLS:,}. "
+            "Use fewer columns, states or classes."
+        )

@@ -1,0 +1,42 @@
+"""The wording that errors and warnings share."""
+
+import warnings
+from collections.abc import Iterable
+from inspect import currentframe
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+def listing(values: Iterable[object], most: int = 20) -> str:
+    """Quote values for a message.
+
+    >>> listing(["a", 1, "c"], most=2)
+    "'a', 1 and 1 more"
+    """
+    values = list(values)
+    shown = ", ".join(map(repr, values[:most])) or "none"
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def check_choice(parameter: str, value: object, choices: Iterable[str]) -> None:
+    """Refuse a parameter that is not one of its named choices."""
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{parameter} must be one of {listing(choices)}; got {value!r}.")
+
+
+def check_number(parameter: str, value: Any, least: float = 0, *, whole: bool = False, other: str = "") -> None:
+    """Refuse a parameter that is not a finite number from `least` up. `other` names what else it may be."""
+    if isinstance(value, bool) or not isinstance(value, Integral if whole else Real) or not least <= value < 1e300:
+        kind = f"{other} or " * bool(other) + ("a whole number" if whole else "a number")
+        raise ValueError(f"{parameter} must be {kind} from {least} up; got {value!r}.")
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the caller's own line, however deep in this package the cause lies."""
+    frame, level = currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

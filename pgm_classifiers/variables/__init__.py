@@ -1,0 +1,1 @@
+"""A column's states or bins, and the integer codes that stand for them."""

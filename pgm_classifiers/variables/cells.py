@@ -1,0 +1,50 @@
+"""From a row's codes to its cell in each of many tables. Counting and prediction share this."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_classifiers.arrays import Ints, ints, offsets
+from pgm_classifiers.parallel import kernel
+
+NO_CELL = 0
+"""The spare cell, in front of all tables, of a row that has a gap in a table's variables."""
+
+
+class Layout(NamedTuple):
+    """Tables laid end to end, each with its last variable fastest.
+
+    Table ``t`` has the cells ``cells[t]:cells[t + 1]``, and its axes are ``starts[t]:starts[t + 1]`` of `variables`
+    and `strides`.
+    """
+
+    starts: Ints
+    variables: Ints
+    strides: Ints
+    cells: Ints
+
+
+def lay_out(scopes: Sequence[Sequence[int]], sizes: Sequence[int]) -> Layout:
+    """Lay out one table for each list of variables."""
+    strides, lengths = [], []
+    for scope in scopes:
+        stride, backwards = 1, []
+        for variable in reversed(scope):
+            backwards.append(stride)
+            stride *= sizes[variable]
+        strides += backwards[::-1]
+        lengths.append(stride)
+    variables = ints(variable for scope in scopes for variable in scope)
+    return Layout(offsets(map(len, scopes)), variables, ints(strides), offsets(lengths) + 1)
+
+
+@kernel
+def find_cells(codes: Ints, first: int, layout: Layout, table: int, cells: Ints) -> None:
+    """Fill `cells` with the cell in `table` of each row from `first` on."""
+    cells[:] = layout.cells[table]
+    for axis in range(layout.starts[table], layout.starts[table + 1]):
+        column, stride = codes[layout.variables[axis], first : first + len(cells)], np.int32(layout.strides[axis])
+        for i in range(len(column)):
+            gap = (column[i] < 0) | (cells[i] == NO_CELL)
+            cells[i] = np.int32(NO_CELL) if gap else np.int32(cells[i] + column[i] * stride)

@@ -1,0 +1,68 @@
+"""An encoded table: the state of each variable in each row, as narrow integers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from pgm_classifiers.arrays import Ints
+from pgm_classifiers.variables.variable import Variable
+
+BLOCK_CELLS = 2**24
+"""The most cells of a sparse table that are ever spread out at once."""
+
+
+def code_type(variables: Iterable[Variable]) -> type[np.signedinteger[Any]]:
+    return np.int8 if all(len(variable.states) <= 127 for variable in variables) else np.int32
+
+
+@dataclass(frozen=True)
+class SparseCodes:
+    """Variable ``j`` has the code ``defaults[j]`` except where `stored`, a rows x variables CSR array, says."""
+
+    stored: Any
+    defaults: Ints
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.stored.shape[::-1]
+
+    @cached_property
+    def by_variable(self) -> Any:
+        return self.stored.tocsc()
+
+
+Codes: TypeAlias = Ints | SparseCodes
+"""Codes, laid out variables x rows."""
+
+
+def dense_block(codes: Codes, variables: Sequence[int] | Ints, rows: slice = slice(None)) -> Ints:
+    """Some variables in some rows, as a plain array."""
+    variables = np.asarray(variables, np.int64)
+    if not isinstance(codes, SparseCodes):
+        return codes[variables, rows]
+    part = (codes.by_variable if rows == slice(None) else codes.stored[rows])[:, variables].tocoo()
+    block = np.repeat(codes.defaults[variables, None], part.shape[0], axis=1)
+    block[part.col, part.row] = part.data
+    return block
+
+
+def take_rows(codes: Codes, rows: Ints) -> Codes:
+    """The same variables in the chosen rows."""
+    if isinstance(codes, SparseCodes):
+        return SparseCodes(codes.stored[rows], codes.defaults)
+    return codes.take(rows, axis=1)
+
+
+def with_last(codes: Codes, values: Ints) -> Codes:
+    """Fill in the last variable. Dense codes are changed in place."""
+    if not isinstance(codes, SparseCodes):
+        codes[-1] = values
+        return codes
+    stored, ends = codes.stored, codes.stored.indptr[1:]
+    parts = np.insert(stored.data, ends, values), np.insert(stored.indices, ends, stored.shape[1] - 1)
+    starts = stored.indptr + np.arange(len(values) + 1)
+    return SparseCodes(sparse.csr_array((*parts, starts), shape=stored.shape), codes.defaults)

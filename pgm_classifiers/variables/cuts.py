@@ -1,0 +1,169 @@
+"""Where to cut a numeric column."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.parallel import kernel
+from pgm_classifiers.variables.intervals import short_cut
+
+
+class Tally(NamedTuple):
+    """A column's observed numbers in rising order, each with a class and a weight.
+
+    Entries ``bounds[i]:bounds[i + 1]`` share the ``i``-th distinct value. A *position* ``i`` lies just below it.
+    """
+
+    values: Array
+    classes: Ints
+    weights: Floats
+    bounds: Ints
+
+    @property
+    def distinct(self) -> Array:
+        return self.values[self.bounds[:-1]]
+
+
+def tally(values: Array, classes: Ints, weights: Floats) -> Tally:
+    """Sort a column. Gaps and entries of no weight are left out."""
+    low, counts = _histogram(values, classes, weights)
+    if counts.size:
+        offsets, classes = np.nonzero(counts)
+        values, weights = offsets + low, counts[offsets, classes]
+    else:
+        order = np.flatnonzero((weights > 0) & (values == values))
+        order = order[np.argsort(values[order])] if len(order) < len(values) else np.argsort(values)
+        values, classes, weights = values[order], classes[order], weights[order]
+    changes = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    return Tally(values, np.ascontiguousarray(classes, np.int32), weights, np.flatnonzero(changes))
+
+
+def cut_points(column: Tally, positions: list[int]) -> tuple[float, ...]:
+    """Readable cut points at the given positions."""
+    values, bounds = column.values, column.bounds
+    cuts = {short_cut(float(values[bounds[i] - 1]), float(values[bounds[i]])) for i in positions}
+    return tuple(sorted(cuts))
+
+
+def quantile_positions(column: Tally, n_bins: int, shift: float = 0.0) -> list[int]:
+    """Positions that give bins of nearly equal weight, moved by `shift` of a bin."""
+    below = np.cumsum(column.weights)[column.bounds[1:] - 1]
+    if len(below) <= n_bins:
+        return list(range(1, len(below)))
+    wanted = below[-1] * (np.arange(1, n_bins) + shift) / n_bins
+    inner = below[:-1]
+    nearest = np.searchsorted((inner[1:] + inner[:-1]) / 2, wanted * (1 - 1e-12))
+    return sorted(set((nearest + 1).tolist()))
+
+
+def mdl_positions(column: Tally, most: int | None = None) -> list[int]:
+    """Split by class entropy for as long as the minimum description length accepts it, best split first.
+
+    Fayyad and Irani 1993, "Multi-interval discretization of continuous-valued attributes for classification
+    learning". At `most` that many positions are returned.
+    """
+    positions: list[int] = []
+    accepted: list[tuple[float, int, int, int]] = []
+    ranges = [(0, len(column.bounds) - 1)]
+    while most is None or len(positions) < most:
+        for low, high in ranges:
+            gain, position = _best_split(column.classes, column.weights, column.bounds[low : high + 1])
+            if position:
+                heapq.heappush(accepted, (-round(gain, 6), low + position, low, high))
+        if not accepted:
+            break
+        _, position, low, high = heapq.heappop(accepted)
+        positions.append(position)
+        ranges = [(low, position), (position, high)]
+    return sorted(positions)
+
+
+@kernel
+def _histogram(values: Array, classes: Ints, weights: Floats) -> tuple[int, Floats]:
+    """The weight of each value and class if the values are whole numbers in a short range; else an empty table."""
+    low, high, n_classes, whole = 0.0, -1.0, 0, True
+    if values.itemsize == 1:
+        low, high = -128.0, 127.0
+    else:
+        low, high = np.inf, -np.inf
+        for value in values:
+            if value == value:
+                low, high, whole = min(low, value), max(high, value), value == np.floor(value)
+                if not whole:
+                    break
+    for label in classes:
+        n_classes = max(n_classes, label + 1)
+    if not (whole and -(2.0**53) < low <= high < 2.0**53 and (high - low) * n_classes <= 4096 + len(values)):
+        return 0, np.zeros((0, 0))
+    first = int(low)
+    counts = np.zeros((int(high) - first + 1, n_classes))
+    for i in range(len(values)):
+        if values[i] == values[i]:
+            counts[np.uint64(int(values[i]) - first), np.uint64(classes[i])] += weights[i]
+    return first, counts
+
+
+@kernel
+def _x_log_x(x: float) -> float:
+    return x * np.log(x) if x > 1e-12 else 0.0
+
+
+@kernel
+def _best_split(classes: Ints, weights: Floats, bounds: Ints) -> tuple[float, int]:
+    """The gain, in nats, and the position of the best split of a range; position 0 if MDL rejects it."""
+    if len(bounds) < 3:
+        return 0.0, 0
+    totals = _class_weights(classes, weights, bounds[0], bounds[-1])
+    n = totals.sum()
+    left, terms = np.zeros(len(totals)), np.zeros(len(totals))
+    for label in range(len(totals)):
+        terms[label] = _x_log_x(totals[label])
+    n_left, term_sum, lowest, best = 0.0, terms.sum(), np.inf, 0
+    pending = False
+    for position in range(1, len(bounds) - 1):
+        for i in range(bounds[position - 1], bounds[position]):
+            label = classes[i]
+            left[label] += weights[i]
+            n_left += weights[i]
+            # The best split never lies inside a run of one class, so a run's logarithms wait for its end.
+            pending = classes[i + 1] == label and bounds[position + 1] - bounds[position - 1] == 2
+            if not pending:
+                term = _x_log_x(left[label]) + _x_log_x(totals[label] - left[label])
+                term_sum += term - terms[label]
+                terms[label] = term
+        if not pending:
+            cost = _x_log_x(n_left) + _x_log_x(n - n_left) - term_sum
+            if cost < lowest - 1e-11 * n:
+                lowest, best = cost, position
+    if best == 0 or n <= 1:
+        return 0.0, 0
+    below = _class_weights(classes, weights, bounds[0], bounds[best])
+    above = _class_weights(classes, weights, bounds[best], bounds[-1])
+    (k, entropy), (k1, entropy1), (k2, entropy2) = _entropy(totals), _entropy(below), _entropy(above)
+    gain = n * entropy - lowest
+    price = np.log(n - 1) + k * np.log(3) + np.log1p(-2 * 3.0**-k) - (k * entropy - k1 * entropy1 - k2 * entropy2)
+    return gain, best if gain > max(price, 1e-9) else 0
+
+
+@kernel
+def _class_weights(classes: Ints, weights: Floats, start: int, stop: int) -> Floats:
+    n_classes = 0
+    for i in range(start, stop):
+        n_classes = max(n_classes, classes[i] + 1)
+    totals = np.zeros(n_classes)
+    for i in range(start, stop):
+        totals[classes[i]] += weights[i]
+    return totals
+
+
+@kernel
+def _entropy(totals: Floats) -> tuple[float, float]:
+    """The number of classes present and their entropy."""
+    present, entropy, n = 0.0, 0.0, totals.sum()
+    for weight in totals:
+        present += weight > 0
+        entropy -= _x_log_x(weight / n)
+    return present, entropy

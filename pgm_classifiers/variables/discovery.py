@@ -1,0 +1,180 @@
+"""Decide each column's variable from the training rows."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.messages import check_choice, check_number, listing
+from pgm_classifiers.parallel import thread_map
+from pgm_classifiers.variables.binning import Rule, check_cuts, choose_cuts
+from pgm_classifiers.variables.columns import Column, Levels, as_levels
+from pgm_classifiers.variables.cuts import Tally, tally
+from pgm_classifiers.variables.intervals import bin_names
+from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.variable import GAP_STATE, Name, Variable, as_number, as_state, in_order
+
+EMPTY = "empty"
+IDENTIFIER = "identifier"
+
+_MOST_WHOLE_STATES = 10
+_FEWEST_IDENTIFIERS = 10
+_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|index|key)|row|id[\W_].*|unnamed: 0)|.*[a-z](Id|ID)")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One column's training entries, with the class and weight of each."""
+
+    name: Name
+    column: Column
+    classes: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read columns: the ``bins``, ``categorical`` and ``missing`` parameters, checked and by column name."""
+
+    default_rule: Rule
+    rules: dict[Name, Rule]
+    categorical: frozenset[Name]
+    gaps_are_states: bool
+    counters_are_identifiers: bool
+
+    @classmethod
+    def of(cls, columns: Sequence[Name], named: bool, bins: Any, categorical: Any, missing: str) -> "Reading":
+        check_choice("missing", missing, ("marginalize", "state"))
+        by_column = bins if isinstance(bins, Mapping) else {}
+        rules = {_column_name("bins", key, columns): _rule(f"bins[{key!r}]", rule) for key, rule in by_column.items()}
+        listed = [] if categorical is None else [categorical] if np.isscalar(categorical) else list(categorical)
+        if listed and all(isinstance(entry, bool | np.bool_) for entry in listed) and len(listed) == len(columns):
+            listed = [name for name, chosen in zip(columns, listed, strict=True) if chosen]
+        codes = frozenset(_column_name("categorical", key, columns) for key in listed)
+        if both := [name for name in rules if name in codes]:
+            raise ValueError(f"{listing(both)} cannot be both in categorical and in bins.")
+        default = "auto" if isinstance(bins, Mapping) else _rule("bins", bins)
+        return cls(default, rules, codes, missing == "state", named and len(columns) > 1)
+
+    def discover(self, sample: Sample) -> Variable | str:
+        """The column's variable, or the reason (``EMPTY``, ``IDENTIFIER``) why it has none."""
+        if sample.name in self.rules and isinstance(sample.column, Levels):
+            sample = replace(sample, column=_as_numbers(sample.name, sample.column))
+        if isinstance(sample.column, Levels) or sample.name in self.categorical:
+            found = self._categories(sample, as_levels(sample.column))
+        else:
+            found = self._numeric(sample.name, tally(sample.column, sample.classes, sample.weights))
+        if isinstance(found, Variable) and self.gaps_are_states and _has_gaps(sample):
+            return replace(found, states=(*found.values, GAP_STATE))
+        return found
+
+    def extend(self, variable: Variable, sample: Sample) -> Variable:
+        """The variable with any states that further rows add to it."""
+        if variable.declared:
+            return variable
+        states = variable.states
+        if variable.cuts is None:
+            levels = as_levels(sample.column)
+            new = [state for state in _states(levels, sample.weights) if variable.position(state) < 0]
+            if new and states == in_order(states) and not (levels.listed and levels.ordered):
+                states = in_order([*states, *new])
+            elif new:
+                states = (*variable.values, *new, *states[len(variable.values) :])
+        if self.gaps_are_states and GAP_STATE not in states and _has_gaps(sample):
+            states = (*states, GAP_STATE)
+        return replace(variable, states=states)
+
+    def _categories(self, sample: Sample, levels: Levels) -> Variable | str:
+        states = _states(levels, sample.weights)
+        if not states:
+            return EMPTY
+        if len(states) >= _FEWEST_IDENTIFIERS and sample.name not in self.categorical:
+            kept = (levels.index >= 0) & (sample.weights > 0)
+            seen = np.count_nonzero(np.bincount(levels.index[kept]))
+            if seen >= max(_FEWEST_IDENTIFIERS, 0.9 * np.maximum(sample.weights[kept], 1).sum()):
+                return IDENTIFIER
+        return Variable(sample.name, states, ordered=levels.ordered)
+
+    def _numeric(self, name: Name, column: Tally) -> Variable | str:
+        distinct, rule = column.distinct, self.rules.get(name, self.default_rule)
+        if not len(distinct) and not isinstance(rule, tuple):
+            return EMPTY
+        if name not in self.rules and np.isfinite(distinct).all() and (distinct == np.floor(distinct)).all():
+            if self._numbers_rows(name, column, distinct):
+                return IDENTIFIER
+            most = _MOST_WHOLE_STATES if rule == "auto" or callable(rule) else rule if isinstance(rule, int) else 0
+            if len(distinct) <= most:
+                return Variable(name, tuple(map(int, distinct)), ordered=True)
+        cuts = choose_cuts(column, rule)
+        return Variable(name, bin_names(cuts), cuts, ordered=True)
+
+    def _numbers_rows(self, name: Name, column: Tally, distinct: Array) -> bool:
+        """Whole numbers that never repeat, and that are either named like a key or count the rows."""
+        if len(distinct) < max(_FEWEST_IDENTIFIERS, len(column.values)) or column.weights.max() > 1:
+            return False
+        counter = distinct[0] in (0, 1) and distinct[-1] - distinct[0] + 1 == len(distinct)
+        return bool(_IDENTIFIER_NAME.fullmatch(str(name)) or (counter and self.counters_are_identifiers))
+
+
+def read_samples(table: Table, names: Sequence[Name], classes: Ints, weights: Floats) -> list[Sample]:
+    """The named columns. A sparse column is its stored entries, and for each class one zero for all the rest."""
+    if table.sparse is not None:
+        return list(_sparse_samples(table, names, classes, weights))
+    _ = table.numbers  # settled once, before threads ask for it
+    columns = thread_map(table.column, names, table.column_work)
+    return [Sample(name, column, classes, weights) for name, column in zip(names, columns, strict=True)]
+
+
+def _sparse_samples(table: Table, names: Sequence[Name], classes: Ints, weights: Floats) -> Iterator[Sample]:
+    matrix, totals = table.sparse.tocsc(), np.bincount(classes, weights)
+    labels, zeros = np.arange(len(totals), dtype=classes.dtype), np.zeros(len(totals))
+    for name in names:
+        entries = slice(*matrix.indptr[table.positions[name] :][:2])
+        rows = matrix.indices[entries]
+        rest = totals - np.bincount(classes[rows], weights[rows], len(totals))
+        rest[rest < 1e-9 * totals] = 0
+        parts = (matrix.data[entries], zeros), (classes[rows], labels), (weights[rows], rest)
+        yield Sample(name, *map(np.concatenate, parts))
+
+
+def _states(levels: Levels, weights: Floats) -> tuple[Any, ...]:
+    states = [as_state(value) for value in levels.values]
+    if levels.listed:
+        return tuple(sorted(dict.fromkeys(states), key=lambda state: state == GAP_STATE))
+    if not weights.all():
+        used = np.bincount(levels.index.astype(np.intp) + 1, weights, len(states) + 1)[1:]
+        states = [state for state, weight in zip(states, used, strict=True) if weight]
+    return in_order(states)
+
+
+def _has_gaps(sample: Sample) -> bool:
+    column = sample.column
+    return bool(sample.weights[column.index < 0 if isinstance(column, Levels) else np.isnan(column)].any())
+
+
+def _as_numbers(name: Name, levels: Levels) -> Array:
+    numbers = [as_number(value) for value in levels.values]
+    if None in numbers:
+        raise ValueError(f"bins names column {name!r}, which holds {levels.values[numbers.index(None)]!r}: no number.")
+    return np.array([*numbers, np.nan], np.float64)[levels.index]
+
+
+def _column_name(parameter: str, key: Any, columns: Sequence[Name]) -> Name:
+    if key in columns:
+        return key
+    if isinstance(key, int | np.integer) and 0 <= key < len(columns):
+        return columns[key]
+    raise ValueError(f"{parameter} names {key!r}, which is not a column. The columns are {listing(columns)}.")
+
+
+def _rule(parameter: str, rule: Any) -> Rule:
+    if isinstance(rule, str):
+        check_choice(parameter, rule, ("auto", "mdl"))
+        return rule
+    if np.iterable(rule):
+        return check_cuts(parameter, rule)
+    check_number(parameter, rule, 1, whole=True, other="'auto', 'mdl', cut points")
+    return int(rule)

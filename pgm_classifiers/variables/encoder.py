@@ -1,0 +1,180 @@
+"""Turn a table's values into the codes of given variables."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
+from pgm_classifiers.parallel import kernel, spans, thread_map
+from pgm_classifiers.variables.codes import Codes, SparseCodes, code_type, dense_block
+from pgm_classifiers.variables.columns import Column, Levels, as_levels
+from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.variable import GAP, UNKNOWN, Name, Variable
+
+_FEW_CELLS = 400
+"""Up to here, taking a DataFrame's columns apart costs more than looking up every cell."""
+
+
+class _Steps(NamedTuple):
+    """Each variable's code as a step function of a number.
+
+    From ``edges[i]`` up to the next edge the code is ``codes[i]``, for ``starts[j] <= i < starts[j + 1]``.
+    """
+
+    starts: Ints
+    edges: Floats
+    codes: Ints
+    gaps: Ints
+
+
+class Encoder:
+    """Encodes tables for a fixed list of variables. One that has no column, or is in `skip`, is missing throughout."""
+
+    def __init__(self, variables: Sequence[Variable], *, any_case: bool = True, skip: Sequence[Name] = ()) -> None:
+        self.skip = skip
+        self.variables = list(variables)
+        self.any_case = any_case
+        self.dtype = code_type(variables)
+
+    def encode(self, table: Table) -> Codes:
+        sources = ints(-1 if v.name in self.skip else table.positions.get(v.name, -1) for v in self.variables)
+        if table.named and table.n_rows * table.n_columns <= max(_FEW_CELLS, table.n_columns):
+            return self._encode_cells(table.data.to_numpy(object), sources)
+        if table.sparse is not None:
+            return self._encode_sparse(table.sparse, sources)
+        codes = np.empty((len(sources), table.n_rows), self.dtype)
+        codes[sources < 0] = GAP
+        together = (sources >= 0) & self._exact & (table.numbers is not None)
+
+        def encode_together(span: slice) -> None:
+            _encode_numbers(table.numbers, sources, np.flatnonzero(together)[span], self._steps, codes)
+
+        def encode_alone(j: int) -> None:
+            self._encode_column(j, table.column(self.variables[j].name), codes)
+
+        thread_map(encode_together, spans(int(together.sum()), codes.size), codes.size)
+        thread_map(encode_alone, np.flatnonzero((sources >= 0) & ~together).tolist(), table.column_work)
+        return codes
+
+    def unknown_cells(self, codes: Codes) -> dict[Name, Ints]:
+        """For each variable that has them, the rows whose value is none of its states."""
+        if isinstance(codes, SparseCodes):
+            found = np.union1d(
+                codes.stored.indices[codes.stored.data == UNKNOWN], np.flatnonzero(codes.defaults == UNKNOWN)
+            )
+        else:
+            found = np.flatnonzero(codes.min(axis=1, initial=0) == UNKNOWN)
+        rows = {self.variables[j].name: np.flatnonzero(dense_block(codes, [j])[0] == UNKNOWN) for j in found}
+        return {name: where for name, where in rows.items() if len(where)}
+
+    def _encode_cells(self, cells: Array, sources: Ints) -> Ints:
+        columns, gaps = cells.T.tolist(), pd.isna(cells).T.tolist()
+        codes = [
+            [
+                variable.gap_code if gap else variable.code(value, any_case=self.any_case)
+                for value, gap in zip(columns[source], gaps[source], strict=True)
+            ]
+            if source >= 0
+            else [GAP] * len(cells)
+            for variable, source in zip(self.variables, sources.tolist(), strict=True)
+        ]
+        return np.array(codes, self.dtype).reshape(len(sources), len(cells))
+
+    def _encode_column(self, j: int, column: Column, codes: Ints) -> None:
+        variable = self.variables[j]
+        if not isinstance(column, Levels) and self._exact[j]:
+            _encode_numbers(column[None], np.zeros(len(codes), np.int64), ints([j]), self._steps, codes)
+            return
+        levels = as_levels(column)
+        lookup = [*(variable.code(value, any_case=self.any_case) for value in levels.values), variable.gap_code]
+        _look_up(np.array(lookup, self.dtype), levels.index, codes[j])
+
+    def _encode_sparse(self, matrix: sparse.csr_array, sources: Ints) -> SparseCodes:
+        present = np.flatnonzero(sources >= 0)
+        part = matrix[:, sources[present]]
+        variables = present[part.indices]
+        stored, defaults = np.empty(part.nnz, self.dtype), np.empty(len(sources), self.dtype)
+        _encode_entries(part.data, variables, self._steps, stored)
+        _encode_entries(np.zeros(len(sources)), np.arange(len(sources)), self._steps, defaults)
+        defaults[sources < 0] = GAP
+        shape = (matrix.shape[0], len(sources))
+        return SparseCodes(sparse.csr_array((stored, variables, part.indptr), shape=shape), defaults)
+
+    @cached_property
+    def _exact(self) -> Array:
+        """Which variables a float identifies without rounding."""
+        return np.array([all(abs(number) < 2**53 for number in found) for found in self._numbers], bool)
+
+    @cached_property
+    def _numbers(self) -> list[dict[float, int]]:
+        return [{} if variable.cuts is not None else variable.numbers() for variable in self.variables]
+
+    @cached_property
+    def _steps(self) -> _Steps:
+        steps = [_step_function(*pair) for pair in zip(self.variables, self._numbers, strict=True)]
+        return _Steps(
+            offsets(map(len, steps)),
+            np.array([edge for function in steps for edge, _ in function], np.float64),
+            ints(code for function in steps for _, code in function),
+            ints(variable.gap_code for variable in self.variables),
+        )
+
+
+def _step_function(variable: Variable, numbers: dict[float, int]) -> list[tuple[float, int]]:
+    if variable.cuts is not None:
+        return [(edge, code) for code, edge in enumerate((-math.inf, *variable.cuts))]
+    steps = [(-math.inf, UNKNOWN)]
+    for number, code in sorted(numbers.items()):
+        steps += [(number, code), (math.nextafter(number, math.inf), UNKNOWN)]
+    return steps
+
+
+@kernel
+def _step(value: float, edges: Floats, start: int, count: int) -> int:
+    """The last of `count` edges from `start` that is at most `value`, by bisection without branches."""
+    while count > 1:
+        half = count >> 1
+        start += half * (edges[np.uint64(start + half)] <= value)
+        count -= half
+    return start
+
+
+@kernel
+def _encode_numbers(numbers: Array, sources: Ints, chosen: Ints, steps: _Steps, codes: Ints) -> None:
+    starts, edges, step_codes, gaps = steps
+    n_rows = numbers.shape[1]
+    if numbers.itemsize == 1 and n_rows > 256:
+        lookup = np.empty(256, codes.dtype)
+        for j in chosen:
+            for byte in range(-128, 128):
+                lookup[byte & 255] = step_codes[_step(byte, edges, starts[j], starts[j + 1] - starts[j])]
+            column, target = numbers[sources[j]], codes[j]
+            for i in range(n_rows):
+                target[i] = lookup[np.uint8(column[i])]
+        return
+    for first in range(0, n_rows, 512):  # short runs stay in the cache whichever way the table is laid out
+        for j in chosen:
+            column, target = numbers[sources[j], first : first + 512], codes[j, first : first + 512]
+            start, count, gap = starts[j], starts[j + 1] - starts[j], gaps[j]
+            for i in range(len(column)):
+                code = step_codes[np.uint64(_step(column[i], edges, start, count))]
+                target[i] = code if column[i] == column[i] else gap
+
+
+@kernel
+def _encode_entries(values: Floats, variables: Ints, steps: _Steps, codes: Ints) -> None:
+    starts, edges, step_codes, gaps = steps
+    for i, j in enumerate(variables):
+        step = _step(values[i], edges, starts[j], starts[j + 1] - starts[j])
+        codes[i] = gaps[j] if np.isnan(values[i]) else step_codes[step]
+
+
+@kernel
+def _look_up(lookup: Ints, index: Ints, codes: Ints) -> None:
+    for i in range(len(index)):
+        codes[i] = lookup[index[i]]

@@ -1,0 +1,110 @@
+"""A classifier's network as plain data: what learning makes, and what inference, drawings and files read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from pgm_classifiers.arrays import Array, Floats
+from pgm_classifiers.messages import listing
+from pgm_classifiers.variables.variable import Name, Variable, in_order
+
+
+class Family(NamedTuple):
+    """A node and its parents. Its one member is the variable of the same name, unless it joins several."""
+
+    name: Name
+    parents: tuple[Name, ...]
+    members: tuple[Name, ...]
+
+    @classmethod
+    def of(cls, name: Name, *parents: Name) -> "Family":
+        return cls(name, parents, (name,))
+
+    @property
+    def axes(self) -> tuple[Name, ...]:
+        return self.parents + self.members
+
+    @property
+    def joined(self) -> bool:
+        return len(self.members) > 1
+
+    def shape(self, variables: Mapping[Name, Variable]) -> tuple[int, ...]:
+        return tuple(len(variables[name].states) for name in self.axes)
+
+
+class ExpertRows(NamedTuple):
+    """An expert's probabilities, shaped like the table, and what each row is worth in training rows.
+
+    A weight of infinity fixes the row, and one of zero leaves it to the data.
+    """
+
+    table: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A family's conditional probabilities and the counts behind them, with an axis for each of ``family.axes``."""
+
+    family: Family
+    table: Floats
+    counts: Floats
+    expert: ExpertRows | None = None
+
+    def by_row(self, array: Floats) -> Floats:
+        """An array shaped like the table, with one row for each parent configuration."""
+        return array.reshape(prod(array.shape[: len(self.family.parents)]), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Variables and nodes by name.
+
+    `labels` holds what ``predict`` returns for each state of the target. `columns` are the training columns, in the
+    order that an array gives them; unless they are `named`, their names are made up. `left_out` says why some are in
+    no node.
+    """
+
+    target: Name
+    variables: dict[Name, Variable]
+    nodes: dict[Name, Node]
+    labels: Array
+    columns: tuple[Name, ...]
+    left_out: dict[Name, str] = field(default_factory=dict)
+    named: bool = True
+
+    @cached_property
+    def attributes(self) -> list[Variable]:
+        """The variables other than the target."""
+        return [variable for name, variable in self.variables.items() if name != self.target]
+
+    @cached_property
+    def class_order(self) -> list[int]:
+        """The target's codes with their states sorted, as scikit-learn expects of ``classes_``."""
+        target = self.variables[self.target]
+        return [target.position(state) for state in in_order(target.states)]
+
+    def node(self, name: Name) -> Node:
+        """The node called `name`, or an error that says what there is instead."""
+        if name in self.nodes:
+            return self.nodes[name]
+        if name in self.left_out:
+            raise ValueError(f"Column {name!r} is not in the network ({self.left_out[name]}).")
+        for node in self.nodes.values():
+            if name in node.family.members:
+                raise ValueError(f"{name!r} is part of the joined node {node.family.name!r}.")
+        raise ValueError(f"There is no variable {name!r}. The variables are {listing(self.nodes)}.")
+
+    def variable_of(self, family: Family) -> Variable:
+        """A node's own variable. The states of a joined node are the combinations of its members' states."""
+        if not family.joined:
+            return self.variables[family.name]
+        combinations = list(product(*(self.variables[member].states for member in family.members)))
+        states = tuple(" & ".join(map(str, combination)) for combination in combinations)
+        return Variable(family.name, states if len(set(states)) == len(states) else tuple(map(repr, combinations)))
+
+    def with_nodes(self, *nodes: Node) -> "Model":
+        return replace(self, nodes=self.nodes | {node.family.name: node for node in nodes})

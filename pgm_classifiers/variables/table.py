@@ -1,0 +1,140 @@
+"""One view of a DataFrame, an array or a sparse matrix."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pgm_classifiers.arrays import Array
+from pgm_classifiers.messages import listing
+from pgm_classifiers.parallel import kernel, spans, thread_map
+from pgm_classifiers.variables.columns import Column, as_numbers, read_column
+from pgm_classifiers.variables.variable import Name, as_state
+
+
+class Table:
+    """Rows and named columns. Columns that came without names are called `names`, or else x0, x1, ..."""
+
+    def __init__(self, data: Any, names: Sequence[Name] | None = None) -> None:
+        self.data = _two_dimensional(data)
+        self.n_rows, self.n_columns = self.data.shape
+        self.named = isinstance(self.data, pd.DataFrame)
+        if self.named:
+            names = self.data.columns.tolist()
+        elif names is None:
+            names = [f"x{position}" for position in range(self.n_columns)]
+        self.names: tuple[Name, ...] = tuple(names or ())
+        self.positions = {name: position for position, name in enumerate(self.names)}
+        self._columns: dict[Name, Column] = {}
+        if len(self.positions) < len(self.names):
+            repeated = [name for name, uses in Counter(self.names).items() if uses > 1]
+            raise ValueError(f"More than one column is called {listing(repeated)}.")
+
+    @cached_property
+    def sparse(self) -> Any:
+        """The table as a canonical CSR array of floats, or None if it is dense."""
+        data = self.data
+        if self.named and self.n_columns and all(_is_sparse_number(dtype) for dtype in data.dtypes):
+            data = data.sparse.to_coo()
+        if not sparse.issparse(data):
+            return None
+        if data.dtype.kind == "c":
+            raise ValueError("Complex data not supported.")
+        matrix = sparse.csr_array(data, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        return matrix
+
+    @cached_property
+    def numbers(self) -> Array | None:
+        """A dense table that is numeric throughout, as columns x rows; None for any other."""
+        dtypes = set(self.data.dtypes) if self.named else {self.data.dtype}
+        if len(dtypes) != 1 or not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
+            return None
+        return _narrowed(as_numbers(np.asarray(self.data)).T)
+
+    @property
+    def column_work(self) -> int:
+        """The work in a pass over the columns. Short ones keep the interpreter busy, where threads do not help."""
+        return 4 * self.n_rows * self.n_columns if self.n_rows >= 10_000 and not sparse.issparse(self.data) else 0
+
+    def column(self, name: Name) -> Column:
+        """One column of a dense table."""
+        position = self.positions[name]
+        if self.numbers is not None:
+            return np.ascontiguousarray(self.numbers[position])
+        if name not in self._columns:
+            self._columns[name] = read_column(
+                name, self.data.iloc[:, position] if self.named else self.data[:, position]
+            )
+        return self._columns[name]
+
+    def cell(self, row: int, name: Name) -> object:
+        """One value, for a message."""
+        cells = self.data.iloc if self.named else self.data if self.sparse is None else self.sparse
+        return as_state(cells[row, self.positions[name]])
+
+    def row_name(self, row: int) -> str:
+        """How a message refers to a row: by its label in a DataFrame, else by its position."""
+        return f"row {as_state(self.data.index[row]) if self.named else row!r}"
+
+
+def _two_dimensional(data: Any) -> Any:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, Mapping):
+        return pd.DataFrame(dict(data) if any(map(pd.api.types.is_list_like, data.values())) else [dict(data)])
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        return pd.DataFrame(data)
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, pd.Series):
+        import pyarrow
+
+        return pyarrow.table(data).to_pandas()
+    if np.ma.isMaskedArray(data):
+        data = np.where(np.ma.getmaskarray(data), np.nan if data.dtype.kind in "iuf" else None, data.data)
+    if not sparse.issparse(data):
+        data = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
+    if data.ndim != 2:
+        raise ValueError(
+            f"Expected a table of rows and columns, got {data.ndim} dimension(s). Reshape your data: one row is "
+            "X.iloc[[0]] or array.reshape(1, -1), and one column is X[['name']] or array.reshape(-1, 1)."
+        )
+    return data
+
+
+def _is_sparse_number(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and dtype.kind in "iufb" and dtype.fill_value == 0
+
+
+def _narrowed(numbers: Array) -> Array:
+    """A large table of small integers as one byte a cell, column after column: every later pass is then cheap."""
+    if numbers.dtype.kind == "f" or numbers.size < 100_000:
+        return numbers
+    narrow = np.empty(numbers.shape, np.int8)
+    by_row = not numbers.flags.c_contiguous
+
+    def fits(span: slice) -> bool:
+        source, target = (numbers.T[span], narrow.T[span]) if by_row else (numbers[span], narrow[span])
+        block = np.empty(source.shape, np.int8) if by_row else target
+        if not _copy_bytes(source.ravel(), block.ravel()):
+            return False
+        if by_row:
+            target.T[...] = block.T
+        return True
+
+    length, other = numbers.shape[::-1] if by_row else numbers.shape
+    pieces = spans(length, numbers.size, longest=max(64, 2**19 // other) if by_row else None)
+    return narrow if all(thread_map(fits, pieces, numbers.size)) else numbers
+
+
+@kernel
+def _copy_bytes(source: Array, target: Array) -> bool:
+    lost = 0
+    for i in range(len(source)):
+        byte = np.int8(source[i])
+        target[i] = byte
+        lost |= source[i] ^ byte
+    return lost == 0
