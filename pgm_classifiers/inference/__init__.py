@@ -1,0 +1,1 @@
+"""From a model to flat log tables, and from encoded rows to posteriors."""

@@ -1,0 +1,145 @@
+"""A network as one flat table of log probabilities, laid out ``[cell, class]``."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import prod
+
+import numpy as np
+from scipy import sparse
+
+from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.inference.elimination import Plan, plan_elimination, sum_out
+from pgm_classifiers.limits import check_model, check_table
+from pgm_classifiers.parallel import kernel, spans, thread_map
+from pgm_classifiers.variables.cells import NO_CELL, Layout, find_cells, lay_out
+from pgm_classifiers.variables.codes import BLOCK_CELLS, Codes, SparseCodes, dense_block
+from pgm_classifiers.variables.model import Model, Node
+from pgm_classifiers.variables.variable import Name
+
+_GROUP = 8
+_ROWS_AT_ONCE = 256
+
+
+class Compiled:
+    """The factors of `nodes` (all by default), for codes that have a line for each of `names`.
+
+    The classes are in the order of the target's states. A joined node is one factor over its members.
+    """
+
+    def __init__(self, model: Model, names: Sequence[Name], nodes: Sequence[Node] | None = None) -> None:
+        self.model, self.names = model, names
+        self.nodes = list(model.nodes.values() if nodes is None else nodes)
+        self.positions = {name: position for position, name in enumerate(names)}
+        self.sizes = [len(model.variables[name].states) if name in model.variables else 1 for name in names]
+        self.n_classes = len(model.variables[model.target].states)
+        self.scopes = [self._positions(node.family.axes) for node in self.nodes]
+        shapes = [[*(self.sizes[j] for j in scope), self.n_classes] for scope in self.scopes]
+        check_model(sum(check_table(node.family.name, shape) for node, shape in zip(self.nodes, shapes, strict=True)))
+        self.layout = lay_out(self.scopes, self.sizes)
+        self.table = np.ones((self.layout.cells[-1], self.n_classes))
+        for node, start, shape in zip(self.nodes, self.layout.cells.tolist(), shapes, strict=False):
+            self.table[start : start + prod(shape[:-1])].reshape(shape)[...] = self._class_last(node)
+        with np.errstate(divide="ignore"):
+            np.log(self.table, out=self.table)
+
+    def log_joint(self, codes: Codes) -> Floats:
+        """log P(class, what is observed) for each row; NaN for a row whose gaps are past the limit on width."""
+        if isinstance(codes, SparseCodes):
+            return self._sparse_log_joint(codes)
+        scores = np.empty((codes.shape[1], self.n_classes))
+        work = len(scores) * len(self.nodes) * max(1, self.n_classes // 4)
+        linked = self._linked if codes.min(initial=0) < 0 else ()
+        plan = self._plan if len(linked) and codes[linked].min() < 0 else None
+
+        def score(rows: slice) -> None:
+            _add_factors(codes, rows.start, self.layout, self.table, scores[rows])
+            if plan is not None:
+                sum_out(codes[plan.variables, rows].T.astype(np.int32, order="C"), plan, self.table, scores[rows])
+
+        work *= 1 if plan is None else 8
+        thread_map(score, spans(len(scores), work, longest=max(64, 2**19 // (1 + len(linked)))), work)
+        return scores
+
+    def _positions(self, names: Sequence[Name]) -> list[int]:
+        return [self.positions[name] for name in names if name != self.model.target]
+
+    def _class_last(self, node: Node) -> Floats:
+        axes = node.family.axes
+        if self.model.target not in axes:
+            return node.table[..., None]
+        place = axes.index(self.model.target)
+        return node.table.transpose([*range(place), *range(place + 1, len(axes)), place])
+
+    @cached_property
+    def _linked(self) -> list[int]:
+        """The variables that share a factor with another, or are the target's parents.
+
+        A gap in any other variable needs no work: its one factor sums to 1.
+        """
+        return sorted(
+            {
+                j
+                for node, scope in zip(self.nodes, self.scopes, strict=True)
+                if node.family.joined or scope != self._positions(node.family.members)
+                for j in scope
+            }
+        )
+
+    @cached_property
+    def _plan(self) -> Plan:
+        heads = [self._positions(node.family.members) for node in self.nodes]
+        return plan_elimination(self._linked, self.scopes, heads, self.sizes, self.layout)
+
+    def _sparse_log_joint(self, codes: SparseCodes) -> Floats:
+        """An attribute that stands alone adds its default, corrected in the rows that store something else."""
+        linked, starts = set(self._linked), self.layout.cells
+        alone = {scope[0]: t for t, scope in enumerate(self.scopes) if len(scope) == 1 and scope[0] not in linked}
+        first = np.zeros(len(self.sizes), np.int64)
+        first[list(alone)] = starts[list(alone.values())]
+        usual = np.where((first > 0) & (codes.defaults >= 0), first + codes.defaults, NO_CELL)
+        ruled_out = np.isinf(self.table[usual]).any(axis=1)  # an infinite default cannot be taken away again
+        first[ruled_out] = usual[ruled_out] = NO_CELL
+        stored = codes.stored
+        start = first[stored.indices]
+        cells = np.where((start > 0) & (stored.data >= 0), start + stored.data, NO_CELL)
+        changes = self.table.copy()
+        for j in np.flatnonzero(usual).tolist():
+            changes[first[j] : first[j] + self.sizes[j]] -= self.table[usual[j]]
+        gaps = np.where(cells == NO_CELL, usual[stored.indices], NO_CELL)
+        scores = self.table[usual].sum(axis=0) + self._picked(stored, cells, changes)
+        if gaps.any():
+            scores -= self._picked(stored, gaps, self.table)
+        rest = [n for n, scope in zip(self.nodes, self.scopes, strict=True) if len(scope) != 1 or not first[scope[0]]]
+        needed = sorted({j for node in rest for j in self._positions(node.family.axes)})
+        others = Compiled(self.model, [self.names[j] for j in needed], rest)
+        for rows in spans(len(scores), 0, longest=BLOCK_CELLS // (1 + len(needed))):
+            scores[rows] += others.log_joint(dense_block(codes, needed, rows))
+        return scores
+
+    @staticmethod
+    def _picked(stored: sparse.csr_array, cells: Ints, table: Floats) -> Floats:
+        """For each row, the sum of the table's lines that its stored entries pick."""
+        return sparse.csr_array((np.ones(len(cells)), cells, stored.indptr), (stored.shape[0], len(table))) @ table
+
+
+@kernel
+def _add_factors(codes: Ints, first: int, layout: Layout, table: Floats, scores: Floats) -> None:
+    """Sum each row's fully observed factors. Eight at a time keeps the short loop over classes busy."""
+    n_factors, cells = len(layout.cells) - 1, np.empty((_GROUP, _ROWS_AT_ONCE), np.int32)
+    for start in range(0, len(scores), _ROWS_AT_ONCE):
+        out = scores[start : start + _ROWS_AT_ONCE]
+        out[:] = 0.0
+        for group in range(0, n_factors, _GROUP):
+            for slot in range(_GROUP):
+                if group + slot < n_factors:
+                    find_cells(codes, first + start, layout, group + slot, cells[slot, : len(out)])
+                else:
+                    cells[slot, : len(out)] = NO_CELL
+            for i in range(len(out)):
+                a, b = np.uint32(cells[0, i]), np.uint32(cells[1, i])
+                c, d = np.uint32(cells[2, i]), np.uint32(cells[3, i])
+                e, f = np.uint32(cells[4, i]), np.uint32(cells[5, i])
+                g, h = np.uint32(cells[6, i]), np.uint32(cells[7, i])
+                for k in range(table.shape[1]):
+                    half = (table[a, k] + table[b, k]) + (table[c, k] + table[d, k])
+                    out[i, k] += half + ((table[e, k] + table[f, k]) + (table[g, k] + table[h, k]))

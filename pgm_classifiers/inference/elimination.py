@@ -1,0 +1,227 @@
+"""Sum out each row's missing variables exactly, by bucket elimination in log space.
+
+The order of elimination is fixed once for the network. A row then pays only for its own gaps: observed variables
+are fixed at their states, and a missing variable with nothing observed below it is skipped, since it sums to 1.
+See Dechter 1999, "Bucket elimination: a unifying framework for reasoning".
+"""
+
+import heapq
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
+from pgm_classifiers.limits import TABLE_CELLS
+from pgm_classifiers.parallel import kernel
+from pgm_classifiers.variables.cells import Layout
+
+_WIDEST = 64
+"""Variables in one bucket. With two states or more each, the limit on cells is met long before."""
+
+
+class Plan(NamedTuple):
+    """The linked part of a network, its variables numbered in the order of elimination.
+
+    `variables` are their lines in the codes. Each ``*_starts`` array cuts the one after it into a list for each
+    variable or factor. `upward` lists the factors, children first; the target's factor has no `heads`.
+    """
+
+    variables: Ints
+    sizes: Ints
+    layout: Layout
+    factor_starts: Ints
+    factors: Ints
+    head_starts: Ints
+    heads: Ints
+    upward: Ints
+
+
+def plan_elimination(
+    linked: list[int], scopes: list[list[int]], heads: list[list[int]], sizes: list[int], layout: Layout
+) -> Plan:
+    """Plan for the `linked` variables. Factor ``f`` is over ``scopes[f]`` and is a distribution of ``heads[f]``."""
+    order = elimination_order(linked, scopes, sizes)
+    rank = {variable: place for place, variable in enumerate(order)}
+    touching: list[list[int]] = [[] for _ in order]
+    for factor, scope in enumerate(scopes):
+        for variable in scope:
+            if variable in rank:
+                touching[rank[variable]].append(factor)
+    home = {rank[variable]: factor for factor, own in enumerate(heads) for variable in own if variable in rank}
+    below = nx.DiGraph((factor, home[v]) for v in range(len(order)) for factor in touching[v] if factor != home[v])
+    below.add_nodes_from(home.values())
+    ranked_heads = [[rank[variable] for variable in own if variable in rank] for own in heads]
+    return Plan(
+        ints(order),
+        ints(sizes[variable] for variable in order),
+        layout._replace(variables=ints(rank.get(variable, -1) for variable in layout.variables.tolist())),
+        offsets(map(len, touching)),
+        ints(factor for factors in touching for factor in factors),
+        offsets(map(len, ranked_heads)),
+        ints(variable for own in ranked_heads for variable in own),
+        ints(nx.topological_sort(below)),
+    )
+
+
+def elimination_order(variables: list[int], scopes: Sequence[Sequence[int]], sizes: list[int]) -> list[int]:
+    """Take the variable with the fewest neighbours each time, and link those neighbours."""
+    neighbours: dict[int, set[int]] = {variable: set() for variable in variables}
+    for scope in scopes:
+        for variable in scope:
+            if variable in neighbours:
+                neighbours[variable].update(other for other in scope if other != variable)
+    queue = [(len(others), sizes[variable], variable) for variable, others in neighbours.items()]
+    heapq.heapify(queue)
+    order = []
+    while queue:
+        degree, _, variable = heapq.heappop(queue)
+        if variable in neighbours and degree == len(neighbours[variable]):
+            order.append(variable)
+            around = neighbours.pop(variable)
+            for other in around:
+                neighbours[other] |= around
+                neighbours[other] -= {variable, other}
+                heapq.heappush(queue, (len(neighbours[other]), sizes[other], other))
+    return order
+
+
+@kernel
+def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
+    """Add to `scores` the factors that each of `rows` (rows x the plan's variables) has gaps in.
+
+    A row that would need a table past the limit gets NaN, and the rows after it are left unfinished.
+    """
+    n_variables, n_factors, n_classes = rows.shape[1], len(plan.head_starts) - 1, table.shape[1]
+    sizes, factor_starts, factors = plan.sizes, plan.factor_starts, plan.factors
+    axis_starts, axis_variables, axis_strides, first_cells = plan.layout
+    pending, gaps = np.zeros(n_factors, np.bool_), np.empty(n_variables, np.int64)
+    # Variable v's message lies in `messages` from sent_cell[v], over sent_scope[v, :sent_width[v]], first fastest.
+    messages = np.empty((256, n_classes))
+    sent_cell, sent_width = np.empty(n_variables, np.int64), np.empty(n_variables, np.int64)
+    sent_scope = np.empty((n_variables, _WIDEST), np.int64)
+    inbox, next_message = np.full(n_variables, -1), np.empty(n_variables, np.int64)
+    # A bucket's terms are its factors, then its messages. Place 0 of its scope is the variable being summed out.
+    cells, strides = np.empty(n_factors + n_variables, np.int64), np.empty((_WIDEST, n_factors + n_variables), np.int64)
+    scope, place_of, digits = np.empty(_WIDEST, np.int64), np.full(n_variables, -1), np.zeros(_WIDEST, np.int64)
+    terms = np.empty((sizes.max(), n_classes))
+    for r in range(len(rows)):
+        n_gaps = 0
+        for v in range(n_variables):
+            gaps[n_gaps] = v
+            n_gaps += rows[r, v] < 0
+        if n_gaps == 0:
+            continue
+        _mark_needed(rows, r, plan.upward, plan.head_starts, plan.heads, factor_starts, factors, pending)
+        used = 0
+        for g in range(n_gaps):
+            v = gaps[g]
+            n_terms, width, n_cells = 0, 1, 1.0
+            scope[0], place_of[v] = v, 0
+            for slot in range(factor_starts[v], factor_starts[v + 1]):
+                factor = factors[slot]
+                if not pending[factor]:
+                    continue
+                pending[factor] = False
+                cells[n_terms] = first_cells[factor]
+                for place in range(width):
+                    strides[place, n_terms] = 0
+                for axis in range(axis_starts[factor], axis_starts[factor + 1]):
+                    u = axis_variables[axis]
+                    if rows[r, u] >= 0:
+                        cells[n_terms] += rows[r, u] * axis_strides[axis]
+                    elif u == v or sizes[u] > 1:
+                        if place_of[u] < 0 and width < _WIDEST:
+                            scope[width], place_of[u], n_cells = u, width, n_cells * sizes[u]
+                            strides[width, :n_terms] = 0
+                            width += 1
+                        strides[place_of[u], n_terms] = axis_strides[axis]
+                n_terms += 1
+            n_own, sender, inbox[v] = n_terms, inbox[v], -1
+            while sender >= 0:
+                cells[n_terms], stride = sent_cell[sender], 1
+                for place in range(width):
+                    strides[place, n_terms] = 0
+                for axis in range(sent_width[sender]):
+                    u = sent_scope[sender, axis]
+                    if place_of[u] < 0 and width < _WIDEST:
+                        scope[width], place_of[u], n_cells = u, width, n_cells * sizes[u]
+                        strides[width, :n_terms] = 0
+                        width += 1
+                    strides[place_of[u], n_terms] = stride
+                    stride *= sizes[u]
+                n_terms, sender = n_terms + 1, next_message[sender]
+            receiver = n_variables
+            for place in range(width):
+                place_of[scope[place]] = -1
+                if place > 0:
+                    sent_scope[v, place - 1], receiver = scope[place], min(receiver, scope[place])
+            if n_terms == 0:
+                continue
+            if max(n_cells * sizes[v], used + n_cells) * n_classes > TABLE_CELLS:
+                scores[r] = np.nan
+                return
+            if used + int(n_cells) > len(messages):
+                messages = np.concatenate((messages, np.empty((used + int(n_cells), n_classes))))
+            for cell in range(used, used + int(n_cells)):
+                _send(table, messages, cell, cells, strides, n_own, n_terms, sizes[v], terms)
+                for place in range(1, width):
+                    digits[place] += 1
+                    wraps = digits[place] == sizes[scope[place]]
+                    move = 1 - digits[place] if wraps else 1
+                    for term in range(n_terms):
+                        cells[term] += move * strides[place, term]
+                    if not wraps:
+                        break
+                    digits[place] = 0
+            if width == 1:
+                for k in range(n_classes):
+                    scores[r, k] += messages[used, k]
+            else:
+                sent_cell[v], sent_width[v], next_message[v] = used, width - 1, inbox[receiver]
+                inbox[receiver], used = v, used + int(n_cells)
+
+
+@kernel
+def _mark_needed(
+    rows: Ints, r: int, upward: Ints, head_starts: Ints, heads: Ints, factor_starts: Ints, factors: Ints, needed: Array
+) -> None:
+    """A factor is needed if it is the target's, or if one of its heads is observed or is in another needed factor."""
+    for factor in upward:
+        keep = head_starts[factor] == head_starts[factor + 1]
+        for slot in range(head_starts[factor], head_starts[factor + 1]):
+            head = heads[slot]
+            keep |= rows[r, head] >= 0
+            if not keep:
+                for other in range(factor_starts[head], factor_starts[head + 1]):
+                    keep |= factors[other] != factor and needed[factors[other]]
+        needed[factor] = keep
+
+
+@kernel
+def _send(
+    table: Floats,
+    messages: Floats,
+    target: int,
+    cells: Ints,
+    strides: Ints,
+    n_own: int,
+    n_terms: int,
+    n_states: int,
+    terms: Floats,
+) -> None:
+    """One cell of a message: for each class, the log of the sum over a variable's states of its terms' product."""
+    for k in range(table.shape[1]):
+        top = -np.inf
+        for x in range(n_states):
+            value = 0.0
+            for term in range(n_own):
+                value += table[np.uint64(cells[term] + x * strides[0, term]), k]
+            for term in range(n_own, n_terms):
+                value += messages[np.uint64(cells[term] + x * strides[0, term]), k]
+            terms[x, k], top = value, max(top, value)
+        total = 0.0
+        for x in range(n_states):
+            total += np.exp(terms[x, k] - top)
+        messages[target, k] = top + np.log(total) if top > -np.inf else top

@@ -1,0 +1,1 @@
+"""From encoded rows and experts' knowledge to structures and tables."""

@@ -1,0 +1,80 @@
+"""A classification problem: training rows, and what experts have settled about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pgm_classifiers.arrays import Floats
+from pgm_classifiers.learning.expert_tables import Declaration, read_expert_table, tables_by_name
+from pgm_classifiers.learning.experts import expert_rows, expert_weights
+from pgm_classifiers.learning.given_network import as_dag
+from pgm_classifiers.learning.smoothing import Smoothing
+from pgm_classifiers.learning.tables import fit_tables
+from pgm_classifiers.learning.training import Rows, Training, encode_rows
+from pgm_classifiers.messages import listing
+from pgm_classifiers.variables.discovery import Reading
+from pgm_classifiers.variables.model import Family, Model
+from pgm_classifiers.variables.variable import Name
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Encoded rows, with experts' tables and the weight of each."""
+
+    data: Training
+    tables: dict[Name, Declaration]
+    weights: dict[Name, float]
+
+    @classmethod
+    def pose(cls, rows: Rows, reading: Reading, expert: Any, expert_weight: Any, classes: Any = None) -> "Problem":
+        """The problem of a classifier in which the class is a parent of every attribute."""
+        target = rows.target_name()
+        names, given = dict.fromkeys([*rows.table.names, target]), tables_by_name(expert)
+        if unknown := [name for name in given if name not in names]:
+            raise ValueError(f"expert has a table for {listing(unknown)}, but the variables are {listing(names)}.")
+        tables = {
+            name: read_expert_table(name, table, () if name == target else (target,), names)
+            for name, table in given.items()
+        }
+        data = encode_rows(rows, target, reading, {name: t.variable for name, t in tables.items()}, classes=classes)
+        _check_parents(tables, data)
+        return cls(data, tables, expert_weights(expert_weight, list(tables)))
+
+    @property
+    def settled_parents(self) -> dict[Name, tuple[Name, ...]]:
+        """For each attribute with an expert's table, its parents other than the class. No search changes them."""
+        target = self.data.target
+        return {
+            name: tuple(parent for parent in table.parents if parent != target)
+            for name, table in self.tables.items()
+            if name != target
+        }
+
+    def families(self, parents: dict[Name, tuple[Name, ...]]) -> list[Family]:
+        """The class above every attribute, which also has its `parents`, or else those that an expert gave it."""
+        target, parents = self.data.target, parents | self.settled_parents
+        return [Family.of(target), *(Family.of(name, target, *parents.get(name, ())) for name in self.data.attributes)]
+
+    def fit(self, families: Sequence[Family], smoothing: Smoothing, counts: Sequence[Floats] | None = None) -> Model:
+        """The model with this structure, from the counts and the experts' tables."""
+        variables = self.data.variables
+        experts = {
+            name: expert_rows(self.tables[name], family, variables[name], variables, self.weights[name])
+            for family in families
+            if (name := family.name) in self.tables
+        }
+        return fit_tables(self.data, families, smoothing, experts, counts)
+
+
+def _check_parents(tables: dict[Name, Declaration], data: Training) -> None:
+    for name, table in tables.items():
+        if unknown := [parent for parent in table.parents if parent not in data.variables]:
+            raise ValueError(
+                f"The table of {name!r} has the parent {listing(unknown)}, but the variables are {listing(data.names)}."
+            )
+        if bool(table.parents) if name == data.target else data.target not in table.parents:
+            raise ValueError(
+                f"The table of {name!r} has the parents {listing(table.parents)}. In this classifier {data.target!r} "
+                "has no parents and is a parent of every attribute; NetworkClassifier takes any other graph."
+            )
+    as_dag([(parent, name) for name, table in tables.items() for parent in table.parents])

@@ -1,0 +1,190 @@
+"""From counts to conditional probabilities.
+
+``smoothing="auto"`` builds a table one parent at a time. Each row is shrunk toward the row with one parent fewer,
+and neighbouring states of ordered variables lend each other counts. Both amounts are chosen by leave-one-out
+likelihood, which the counts give in closed form.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.learning.tensors import along_axis, axis_totals, sum_axis
+from pgm_classifiers.parallel import kernel
+from pgm_classifiers.variables.variable import Variable
+
+Smoothing: TypeAlias = str | float
+
+KNOBS = np.array([1.0, 0.25, 1.0, 0.0, 1.0, 0.0, 0, 0])
+_BANDWIDTHS = (0.015, 0.03, 0.06, 0.12, 0.24)
+_MOST_BLURRED_STATES = 128
+_STRONGEST = 2.0**20
+
+
+class Estimate(NamedTuple):
+    """A table, and what it would hold in a row's cell had that row been left out of the counts.
+
+    `own` is for the cell that the row was counted in, and `other` for its state under other parents.
+    """
+
+    table: Floats
+    own: Floats
+    other: Floats
+
+
+def smooth(counts: Floats, variables: Sequence[Variable], n_parents: int, smoothing: Smoothing) -> Estimate:
+    """Estimate the distribution of the variables after the first `n_parents`, given those."""
+    if not isinstance(smoothing, str):
+        members = tuple(range(n_parents, counts.ndim))
+        raised = counts + smoothing
+        table = _normalised(raised, raised.sum(members, keepdims=True), members)
+        step = np.minimum(counts, 1)
+        return Estimate(table, _normalised(raised - step, raised.sum(members, keepdims=True) - step, members), table)
+    ordered = np.array([len(v.values) if v.ordered and len(v.states) <= _MOST_BLURRED_STATES else 0 for v in variables])
+    parts = _back_off(counts.ravel(), np.array(counts.shape), ordered, KNOBS)
+    last = Estimate(*(part.reshape(counts.shape) for part in parts))
+    if n_parents == counts.ndim - 1:
+        return last
+    # A joined node is a chain of its members, so that it backs off to their product.
+    before = smooth(counts.sum(axis=-1), variables[:-1], n_parents, smoothing)
+    return Estimate(*(head[..., None] * tail for head, tail in zip(before, last, strict=True)))
+
+
+def _normalised(counts: Floats, totals: Floats, members: tuple[int, ...]) -> Floats:
+    """Relative frequencies, uniform where there is nothing to go on."""
+    uniform = np.full(counts.shape, 1 / np.prod([counts.shape[axis] for axis in members]))
+    return np.divide(counts, totals, out=uniform, where=totals > 1e-12)
+
+
+@kernel
+def _back_off(counts: Floats, shape: Ints, ordered: Ints, knobs: Floats) -> tuple[Floats, Floats, Floats]:
+    """`ordered` has the number of states in order on each axis; the last axis is the node's own."""
+    n_states = shape[-1]
+    levels = [counts.copy()]
+    for axis in range(len(shape) - 2, -1, -1):
+        levels.append(sum_axis(levels[-1], shape[axis], n_states))
+    marginal = levels.pop()
+    total = marginal.sum()
+    table, own = np.empty(n_states), np.empty(n_states)
+    for x in range(n_states):
+        step = min(marginal[x], 1.0)
+        table[x] = (marginal[x] + knobs[0] / n_states) / (total + knobs[0])
+        own[x] = (marginal[x] - step + knobs[0] / n_states) / (total - step + knobs[0])
+    other = own
+    for depth in range(1, len(shape)):
+        axes = np.arange(depth + 1)
+        axes[depth] = len(shape) - 1
+        table, own, other = _level(levels.pop(), shape, ordered, axes, table, own, other, knobs)
+    return table, own, other
+
+
+@kernel
+def _level(
+    counts: Floats, shape: Ints, ordered: Ints, axes: Ints, table: Floats, own: Floats, other: Floats, knobs: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Add the last parent among `axes` to an estimate that lacks it."""
+    n_states, n_added = shape[-1], shape[axes[-2]]
+    strength, best, chosen = 4.0, -np.inf, _blur(counts, shape, ordered, axes, 0.0, knobs)
+    blurrable = False
+    for axis in axes:
+        blurrable |= ordered[axis] > 2
+    for trial in range(1 + len(_BANDWIDTHS) * (blurrable and knobs[2] > 0)):
+        blurred = _blur(counts, shape, ordered, axes, _BANDWIDTHS[trial - 1], knobs) if trial else chosen
+        tried, likelihood = _best_strength(counts, blurred, own, n_added, strength, knobs[1])
+        if likelihood < best - 1.0:
+            break
+        if likelihood > best + 1e-9:
+            strength, best, chosen = tried, likelihood, blurred
+    strength *= knobs[4]
+    cells, rows, kept_in_cell, kept_in_row = chosen
+    new_table, new_own, new_other = np.empty(len(counts)), np.empty(len(counts)), np.empty(len(counts))
+    for row in range(len(rows)):
+        for x in range(n_states):
+            cell, above = row * n_states + x, row // n_added * n_states + x
+            step = min(counts[cell], 1.0)
+            new_table[cell] = (cells[cell] + strength * table[above]) / (rows[row] + strength)
+            new_other[cell] = (cells[cell] + strength * other[above]) / (rows[row] + strength)
+            left = max(cells[cell] - step * kept_in_cell[cell], 0.0)
+            new_own[cell] = (left + strength * own[above]) / (rows[row] - step * kept_in_row[row] + strength)
+    return new_table, new_own, new_other
+
+
+@kernel
+def _blur(
+    counts: Floats, shape: Ints, ordered: Ints, axes: Ints, bandwidth: float, knobs: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Spread each count over neighbouring cells.
+
+    Returns the cells, the rows' totals, and the share of a count that stays in its own cell and in its own row.
+    """
+    cells, kept_in_cell, kept_in_row, after = counts, np.ones(1), np.ones(1), len(counts)
+    for axis in axes:
+        size = shape[axis]
+        after //= size
+        kept_in_row, kept_in_cell = kept_in_cell, np.empty(len(kept_in_cell) * size)
+        stays = np.ones(size)
+        if bandwidth > 0 and ordered[axis] > 2:
+            spread = _spread(axis_totals(counts, size, after), ordered[axis], bandwidth, knobs)
+            source, cells = cells, np.empty(len(counts))
+            along_axis(source, spread, after, cells)
+            for i in range(size):
+                stays[i] = spread[i, i]
+        for cell in range(len(kept_in_cell)):
+            kept_in_cell[cell] = kept_in_row[cell // size] * stays[cell % size]
+    return cells, sum_axis(cells, shape[-1], 1), kept_in_cell, kept_in_row
+
+
+@kernel
+def _spread(totals: Floats, n_ordered: int, bandwidth: float, knobs: Floats) -> Floats:
+    """The share of a count in state ``i`` that goes to state ``j``: it falls off with their distance in quantiles."""
+    spread, rank, below = np.zeros((len(totals), len(totals))), np.empty(n_ordered), 0.0
+    for i in range(n_ordered):
+        rank[i] = below + (totals[i] + 0.5) / 2
+        below += totals[i] + 0.5
+    for i in range(len(totals)):
+        if i >= n_ordered:
+            spread[i, i] = 1.0
+            continue
+        reach = 0.0
+        for j in range(n_ordered):
+            z = abs(rank[i] - rank[j]) / (below * bandwidth)
+            spread[i, j] = (totals[j] + 0.5) * np.exp(-z if knobs[3] == 0 else -z * z / 4)
+            reach += spread[i, j]
+        for j in range(n_ordered):
+            spread[i, j] /= reach
+    return spread
+
+
+@kernel
+def _best_strength(
+    counts: Floats,
+    blurred: tuple[Floats, Floats, Floats, Floats],
+    own: Floats,
+    n_added: int,
+    start: float,
+    least: float,
+) -> tuple[float, float]:
+    """Double or halve the strength for as long as the leave-one-out likelihood rises."""
+    cells, rows, kept_in_cell, kept_in_row = blurred
+    n_states = len(cells) // len(rows)
+    strength, best, factor, trial = start, -np.inf, 2.0, start
+    while True:
+        likelihood = 0.0
+        for row in range(len(rows)):
+            for x in range(n_states):
+                cell = row * n_states + x
+                if counts[cell] > 0:
+                    step = min(counts[cell], 1.0)
+                    left = (
+                        max(cells[cell] - step * kept_in_cell[cell], 0.0) + trial * own[row // n_added * n_states + x]
+                    )
+                    likelihood += counts[cell] * np.log(left / (rows[row] - step * kept_in_row[row] + trial))
+        if likelihood > best + 1e-9 and least <= trial <= _STRONGEST:
+            strength, best = trial, likelihood
+        elif strength == start and factor > 1:
+            factor = 0.5
+        else:
+            return strength, best
+        trial = strength * factor

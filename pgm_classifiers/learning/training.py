@@ -1,0 +1,165 @@
+"""Training rows, read and encoded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.messages import listing, warn
+from pgm_classifiers.parallel import thread_map
+from pgm_classifiers.variables.codes import Codes, dense_block, take_rows, with_last
+from pgm_classifiers.variables.discovery import IDENTIFIER, Reading, Sample, read_samples
+from pgm_classifiers.variables.encoder import Encoder
+from pgm_classifiers.variables.labels import Labels, label_array, read_labels, read_weights
+from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.variable import Name, Variable, as_state, in_order
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A checked training table. Only classes that carry weight are kept in `labels`."""
+
+    table: Table
+    labels: Labels
+    weights: Floats
+
+    @classmethod
+    def read(cls, table: Table, y: Any, sample_weight: Any) -> "Rows":
+        for count, what in ((table.n_rows, "sample"), (table.n_columns, "feature")):
+            if count == 0:
+                shape = (table.n_rows, table.n_columns)
+                raise ValueError(f"Found a table with 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+        labels, weights = read_labels(y, table), read_weights(sample_weight, table)
+        if sample_weight is not None:
+            kept = np.bincount(labels.index, weights) > 0
+            labels = Labels(labels.name, labels.values[kept], (kept * (np.cumsum(kept) - 1))[labels.index])
+        return cls(table, labels, weights)
+
+    def target_name(self) -> Name:
+        """The name of y, or "class"."""
+        name = self.labels.name
+        if isinstance(name, str) and name in self.table.positions:
+            raise ValueError(
+                f"X has a column {name!r}, which is also the name of y. Drop the class from X, or rename y if that "
+                "column is something else."
+            )
+        if name is None or name in self.table.positions:
+            name = "class"
+            while name in self.table.positions:
+                name += "_"
+        return name
+
+
+@dataclass(frozen=True)
+class Training:
+    """Encoded rows: `codes` has a line for each of `variables`, and the target comes last."""
+
+    variables: dict[Name, Variable]
+    codes: Codes
+    weights: Floats
+    labels: Array
+    columns: tuple[Name, ...]
+    left_out: dict[Name, str]
+    named: bool
+
+    @cached_property
+    def names(self) -> list[Name]:
+        return list(self.variables)
+
+    @property
+    def target(self) -> Name:
+        return self.names[-1]
+
+    @property
+    def attributes(self) -> list[Name]:
+        return self.names[:-1]
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [len(variable.states) for variable in self.variables.values()]
+
+    @cached_property
+    def positions(self) -> dict[Name, int]:
+        return {name: position for position, name in enumerate(self.variables)}
+
+    @cached_property
+    def classes(self) -> Ints:
+        return self.block([self.target])[0].astype(np.int32)
+
+    def block(self, names: Sequence[Name]) -> Ints:
+        """The codes of some variables, as a plain array."""
+        return dense_block(self.codes, [self.positions[name] for name in names])
+
+    def reweighted(self, weights: Floats) -> "Training":
+        """The same rows under other weights, without those that have none."""
+        rows = np.flatnonzero(weights)
+        return replace(self, codes=take_rows(self.codes, rows), weights=weights[rows])
+
+
+def encode_rows(
+    rows: Rows,
+    target: Name,
+    reading: Reading,
+    known: Mapping[Name, Variable],
+    *,
+    discover: Sequence[Name] | None = None,
+    classes: Any = None,
+) -> Training:
+    """Find the variables and encode the rows.
+
+    `known` variables are kept, with any new states that they may take. The columns in `discover` (all by default)
+    get new variables. `classes` lists labels that later rows may have.
+    """
+    table = rows.table
+    examples = [rows.labels.values] if classes is None else [np.asarray(classes), rows.labels.values]
+    target_variable = _target_variable(target, known.get(target), examples)
+    codes_of_y = rows.labels.codes(target_variable)
+    wanted = {*known, *(table.names if discover is None else discover)} - {target}
+    samples = read_samples(table, [name for name in table.names if name in wanted], codes_of_y, rows.weights)
+
+    def settle(sample: Sample) -> Variable | str:
+        return reading.extend(known[sample.name], sample) if sample.name in known else reading.discover(sample)
+
+    found = dict(zip((s.name for s in samples), thread_map(settle, samples, table.column_work), strict=True))
+    left_out = {name: reason for name, reason in found.items() if isinstance(reason, str)}
+    variables = {name: item for name, item in found.items() if isinstance(item, Variable)}
+    variables |= {name: item for name, item in known.items() if name not in found and name != target}
+    variables[target] = target_variable
+    encoder = Encoder(list(variables.values()), any_case=False, skip=[target])
+    codes = encoder.encode(table)
+    _refuse_unknown(rows, variables, encoder.unknown_cells(codes))
+    _report_left_out(left_out)
+    labels = label_array(target_variable, examples)
+    return Training(variables, with_last(codes, codes_of_y), rows.weights, labels, table.names, left_out, table.named)
+
+
+def _target_variable(name: Name, known: Variable | None, examples: list[Array]) -> Variable:
+    states = [as_state(value) for value in examples[0]]
+    if known is not None and known.declared:
+        Labels(name, examples[0], np.zeros(0, np.int64)).codes(known)
+        return known
+    if known is not None:
+        states = [*known.states, *(state for state in states if known.position(state) < 0)]
+    return Variable(name, in_order(states))
+
+
+def _refuse_unknown(rows: Rows, variables: dict[Name, Variable], unknown: dict[Name, Ints]) -> None:
+    for name, where in unknown.items():
+        for row in where[rows.weights[where] > 0][:1].tolist():
+            variable = variables[name]
+            valid = "It takes numbers." if variable.cuts is not None else f"Its states are {listing(variable.states)}."
+            raise ValueError(
+                f"Column {name!r} holds {rows.table.cell(row, name)!r} in {rows.table.row_name(row)}, "
+                f"which the table of {name!r} lacks. {valid}"
+            )
+
+
+def _report_left_out(left_out: dict[Name, str]) -> None:
+    if identifiers := [name for name, reason in left_out.items() if reason == IDENTIFIER]:
+        warn(
+            f"Left out as identifying rows, with a new value in nearly every one: {listing(identifiers)}. "
+            "To keep such a column, name it in categorical or in bins."
+        )
