@@ -1,0 +1,22 @@
+"""A single network whose structure is learned, with the class above every attribute."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from pgm_classifiers.classifiers.single import SingleNetwork
+from pgm_classifiers.learning.problem import Problem
+from pgm_classifiers.variables.model import Family, Model
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LearnedNetwork(SingleNetwork):
+    """Subclasses differ only in the structure that they choose."""
+
+    @abstractmethod
+    def _structure(self, problem: Problem) -> list[Family]:
+        """The families of the network, the class's among them."""
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Model:
+        problem = self._pose(X, y, sample_weight, classes)
+        return problem.fit(self._structure(problem), self.smoothing)

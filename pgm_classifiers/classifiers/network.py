@@ -1,0 +1,149 @@
+"""Any discrete Bayesian network as a classifier."""
+
+from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import NotFittedError
+
+from pgm_classifiers.classifiers.live import LiveModel
+from pgm_classifiers.classifiers.single import SingleNetwork
+from pgm_classifiers.inference.observations import check_near_misses, match_columns
+from pgm_classifiers.learning.experts import expert_weights, with_class_prior
+from pgm_classifiers.learning.given_network import GivenNetwork
+from pgm_classifiers.learning.problem import Problem
+from pgm_classifiers.learning.training import Rows, Training, encode_rows
+from pgm_classifiers.messages import listing
+from pgm_classifiers.variables.model import Model
+from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.variable import Name
+
+_DEFINING = ("network", "target", "expert", "expert_weight", "class_prior")
+
+
+@dataclass(eq=False, repr=False)
+class NetworkClassifier(SingleNetwork):
+    """Predict one node of a given network from whichever others are observed.
+
+    With all its tables the network predicts without ``fit``. ``fit`` learns the tables that it lacks, and keeps those
+    that it has unless ``expert_weight`` blends them with the data. See `BayesClassifier` for the other parameters.
+
+    Parameters
+    ----------
+    network : pgmpy network or DAG, networkx.DiGraph or list of arcs
+        It is copied: edit ``network_`` to change the classifier.
+    target : the node to predict
+
+    >>> from pgm_classifiers import load_structure
+    >>> model = NetworkClassifier(load_structure("garden"), target="problem")
+    >>> model.predict({"leaves": "spotted", "season": "wet"}).tolist()
+    ['fungus']
+    """
+
+    network: Any
+    target: Name
+    _: KW_ONLY
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Copy the network when it is given. ``clone`` requires the parameter itself to stay the same object."""
+        super().__setattr__(name, value)
+        if name == "network":
+            self._copy = deepcopy(value)
+        if name in _DEFINING:
+            self._unfitted: list[LiveModel] = []
+
+    def __sklearn_is_fitted__(self) -> bool:
+        try:
+            self._holder()
+        except NotFittedError:
+            return False
+        return True
+
+    def _holder(self) -> LiveModel:
+        if "_live" in vars(self):
+            return self._live
+        if not self._unfitted:
+            given = self._given()
+            if lacking := given.lacking_tables():
+                raise NotFittedError(f"The network has no whole table for {listing(lacking)}. Call fit to learn them.")
+            model = given.model(expert_weights(self.expert_weight, list(given.tables)))
+            self._unfitted.append(LiveModel(with_class_prior(model, self.class_prior), _restructured))
+        return self._unfitted[0]
+
+    def _adopt(self, model: Model) -> Self:
+        self._live = LiveModel(model, _restructured)
+        return self
+
+    def _given(self) -> GivenNetwork:
+        return GivenNetwork.read(self._copy, self.target, self.expert)
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Model:
+        given = self._given()
+        columns = [family.name for family in given.families if family.name != self.target]
+        X, y = self._split(X, y)
+        table = Table(X, columns)
+        if not table.named and table.n_columns != len(columns):
+            raise ValueError(f"X has {table.n_columns} columns without names, for the nodes {listing(columns)}.")
+        reading = self._reading(table.names, table.named)
+        rows = Rows.read(table, y, sample_weight)
+        data = encode_rows(rows, self.target, reading, given.variables, discover=columns, classes=classes)
+        _check_learnable(given, data)
+        problem = Problem(data, given.tables, expert_weights(self.expert_weight, list(given.tables)))
+        model = problem.fit(given.families, self.smoothing)
+        check_near_misses(table, replace(model, columns=()))
+        return model
+
+    def _rows(self, X: Any, y: Any, sample_weight: Any, model: Model) -> Rows:
+        return super()._rows(*self._split(X, y), sample_weight, model)
+
+    def _table(self, X: Any, model: Model) -> Table:
+        table = match_columns(X, model, type(self).__name__)
+        check_near_misses(table, model)
+        return table
+
+    def _split(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Without y, the target's column of X is y."""
+        if y is None and isinstance(X, pd.DataFrame) and self.target in X:
+            return X.drop(columns=[self.target]), X[self.target]
+        return X, y
+
+
+def _check_learnable(given: GivenNetwork, data: Training) -> None:
+    seen = {*data.columns, data.target} - set(data.left_out)
+    for family in given.families:
+        if family.name not in given.tables and (hidden := [name for name in family.axes if name not in seen]):
+            why = (
+                f"its column is left out ({data.left_out[hidden[0]]})"
+                if hidden[0] in data.left_out
+                else "it has no column"
+            )
+            raise ValueError(
+                f"The table of {family.name!r} cannot be counted without {hidden[0]!r}, and {why}. "
+                f"Give the table, in the network or in expert=. The columns are {listing(data.columns)}."
+            )
+
+
+def _restructured(model: Model, network: Any) -> Model:
+    """The edited network. Nodes that the edit left alone keep their counts, bins and weights."""
+    given = GivenNetwork.read(network, model.target)
+    new = given.model(dict.fromkeys(given.tables, np.inf))
+    same = {
+        name: old
+        for name, old in model.variables.items()
+        if name in new.variables and new.variables[name].states == old.states
+    }
+    kept = [
+        old
+        for name, old in model.nodes.items()
+        if name in new.nodes
+        and old.family == new.nodes[name].family
+        and all(axis in same for axis in old.family.axes)
+        and np.allclose(old.table, new.nodes[name].table, rtol=1e-12, atol=0)
+    ]
+    columns = tuple(dict.fromkeys([*model.columns, *new.columns]))
+    labels = model.labels if model.target in same else new.labels
+    return replace(new, variables=new.variables | same, labels=labels, columns=columns, named=model.named).with_nodes(
+        *kept
+    )

@@ -1,0 +1,1 @@
+"""Tables, networks and examples in the forms that other programs and people have them."""

@@ -1,0 +1,43 @@
+"""Read Weka's ARFF format."""
+
+import re
+from typing import Any
+
+import arff
+import numpy as np
+import pandas as pd
+
+# liac-arff wants a space after each keyword, truncates integer columns, which Weka reads as any other number, and
+# refuses dates, which are kept here as text.
+_REWRITES = (
+    (re.compile(r"(?im)^[ \t]*(@attribute|@relation)[ \t]+"), r"\1 "),
+    (re.compile(r"(?im)^(@attribute .*[ \t])integer[ \t]*$"), r"\1numeric"),
+    (re.compile(r"""(?im)^(@attribute (?:'.*?'|".*?"|\S+)[ \t]+)date\b.*$"""), r"\1string"),
+)
+
+
+def read_arff(content: str) -> pd.DataFrame:
+    """Nominal columns become categoricals with their declared values. A bare ``?`` is a gap, a quoted one a value."""
+    content = re.sub(r"\r\n?", "\n", content)
+    start = re.search(r"(?im)^[ \t]*@data", content)
+    header, rows = (content[: start.start()], content[start.start() :].lstrip()) if start else (content, "")
+    for pattern, replacement in _REWRITES:
+        header = pattern.sub(replacement, header)
+    try:
+        parsed = arff.loads(header + rows)
+    except arff.ArffException as error:
+        raise ValueError(_message(error)) from None
+    attributes = parsed["attributes"]
+    cells = np.array(parsed["data"], object).reshape(-1, len(attributes))
+    return pd.DataFrame({name: _column(kind, cells[:, j]) for j, (name, kind) in enumerate(attributes)})
+
+
+def _column(kind: Any, cells: Any) -> Any:
+    if isinstance(kind, list):
+        return pd.Categorical(cells, categories=[value for value in dict.fromkeys(kind) if value is not None])
+    return cells if kind == "STRING" else cells.astype(np.float64)
+
+
+def _message(error: Any) -> str:
+    """The library's message, whose own formatting fails on a row with a percent sign."""
+    return str(error.message).replace("%d", str(error.line), 1).replace("%%", "%")

@@ -1,0 +1,56 @@
+"""Read a table of training or prediction rows from a file."""
+
+import csv
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import pandas as pd
+from pandas.io.common import get_handle
+
+from pgm_classifiers.atomic import PathLike
+from pgm_classifiers.formats.arff_file import read_arff
+from pgm_classifiers.formats.csv_file import read_csv
+from pgm_classifiers.formats.text_columns import typed_columns
+from pgm_classifiers.variables.variable import Name, Variable
+
+
+def read_table(
+    path: PathLike,
+    *,
+    sep: str | None = None,
+    decimal: str = ".",
+    encoding: str = "utf-8",
+    skip_rows: int = 0,
+    text: Collection[str] = (),
+    variables: Mapping[Name, Variable] | None = None,
+) -> pd.DataFrame:
+    """Read a CSV or ARFF file, plain or compressed.
+
+    ARFF is told by its name; it declares its own types, and its nominal columns become categoricals. In CSV, `sep`
+    is the comma, semicolon, tab or bar that the header uses, unless given. `skip_rows` lines come before the header,
+    and the columns in `text` stay text. To read rows for a model, pass its ``variables_``: each column is then typed
+    as it was in training, and any other is left as text.
+    """
+    if decimal not in (".", ",") or (sep is not None and len(sep) != 1) or skip_rows < 0:
+        raise ValueError("decimal must be '.' or ',', sep must be one character, and skip_rows cannot be negative.")
+    try:
+        with get_handle(Path(path), "rb", compression="infer", is_text=False) as file:
+            content = file.handle.read().decode(encoding).removeprefix("\ufeff")
+        if ".arff" in Path(os.fspath(path).lower()).suffixes[-2:]:
+            return read_arff(content)
+        return typed_columns(read_csv(content, sep, skip_rows), decimal, text, variables)
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path} is not {encoding} text ({error}). Name its encoding (encoding=, --encoding), such as "
+            "cp1252 or utf-16, or save it as UTF-8 CSV."
+        ) from None
+    except OSError as error:
+        if error.errno is not None:
+            raise
+        raise ValueError(f"{path}: {error}") from None
+    except (ValueError, LookupError, EOFError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise ValueError(f"{path}: {error}") from None

@@ -1,0 +1,103 @@
+"""Give columns of text their types: numbers, booleans or text, each with gaps."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm_classifiers.arrays import Array, Ints
+from pgm_classifiers.messages import listing
+from pgm_classifiers.variables.variable import Name, Variable
+
+GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
+
+_NUMBER = r"[-+]?(?:(?:\d+{0}?\d*|{0}\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+_PADDED_CODE = r"0\d+"
+_WRITTEN_NUMBER = "[-+(\u2212]?[$€£]? ?-?[0-9]+(?:[.,'\u2019 \xa0\u202f][0-9]+)*[ \xa0]?[%$€£]?[)]?"
+_MANY_NUMBERS = 10
+
+
+def typed_columns(
+    cells: pd.DataFrame, decimal: str, text: Collection[str], variables: Mapping[Name, Variable] | None
+) -> pd.DataFrame:
+    """Type each column by its contents, or by the model's variable of that name if `variables` are given."""
+    if unknown := [name for name in text if name not in cells]:
+        raise ValueError(f"there is no column {listing(unknown)}. The columns are {listing(cells)}.")
+    columns = {}
+    for name in cells:
+        index, distinct = cells[name].array.factorize()
+        column = _Column(name, pd.Series(distinct), index, decimal)
+        if variables is not None and name in variables:
+            columns[name] = column.read_for(variables[name])
+        else:
+            columns[name] = column.as_text() if name in text or variables is not None else column.read()
+    return pd.DataFrame(columns, index=cells.index)
+
+
+class _Column:
+    """Row ``i`` holds ``distinct[index[i]]``, so each spelling is judged once."""
+
+    def __init__(self, name: str, distinct: pd.Series, index: Ints, decimal: str) -> None:
+        self.name, self.distinct, self.index, self.decimal = name, distinct, index, decimal
+        self.gaps = distinct.isin(GAPS).to_numpy(bool)
+
+    def read(self) -> Any:
+        numbers = self._matching(_NUMBER.format(re.escape(self.decimal)))
+        words = ~numbers & ~self.gaps
+        if self._matching(_PADDED_CODE).any() or self._matching(r"[-+]?\d{16,}").any():
+            return self.as_text()
+        if not words.any():
+            return self.as_numbers(numbers)
+        lowered = self.distinct.str.lower()
+        if (lowered.isin(["true", "false"]).to_numpy(bool) | self.gaps).all():
+            flags = pd.arrays.BooleanArray((lowered == "true").to_numpy(bool), self.gaps).take(self.index)
+            return flags if self.gaps.any() else flags.to_numpy(bool)
+        if self._matching(_WRITTEN_NUMBER)[words].all() or self._mostly(numbers, words):
+            raise self._not_a_number(words, "or keep the column as text (text=, --text)")
+        return self.as_text()
+
+    def read_for(self, variable: Variable) -> Any:
+        """A state that the model knows is never a gap, and a numeric column takes only numbers and bins' names."""
+        known = self.distinct.isin([state for state in variable.states if isinstance(state, str)]).to_numpy(bool)
+        self.gaps = self.gaps & ~known
+        numeric = all(isinstance(state, int | float) and not isinstance(state, bool) for state in variable.values)
+        if variable.cuts is None and not (numeric and all(abs(float(state)) < 2**53 for state in variable.values)):
+            return self.as_text()
+        numbers = self._matching(_NUMBER.format(re.escape(self.decimal)))
+        if variable.cuts is not None and (words := ~numbers & ~known & ~self.gaps).any():
+            raise self._not_a_number(words, "or leave the cell empty")
+        if (numbers | self.gaps).all():
+            return self.as_numbers(numbers)
+        mixed = np.where(numbers, self._values(numbers).astype(object), self.distinct.to_numpy(object))
+        return np.where(self.gaps, None, mixed)[self.index]
+
+    def as_text(self) -> Any:
+        return pd.Series(self.distinct.to_numpy(object)).mask(self.gaps).array.take(self.index)
+
+    def as_numbers(self, numbers: Array) -> Array:
+        whole = len(numbers) > 0 and self._matching(r"[-+]?\d{1,15}").all()
+        return self._values(numbers).astype(np.int64 if whole else np.float64)[self.index]
+
+    def _values(self, numbers: Array) -> Array:
+        values = np.full(len(numbers), np.nan)
+        texts = self.distinct[numbers].str.replace(self.decimal, ".").str.removeprefix("+")
+        values[numbers] = texts.astype("float64[pyarrow]").to_numpy(np.float64)
+        return values
+
+    def _matching(self, pattern: str) -> Array:
+        return self.distinct.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+
+    def _mostly(self, numbers: Array, words: Array) -> bool:
+        """Whether the words are strays among measurements, unlike the "more" among "2", "4" and "more"."""
+        measured = numbers.sum() > _MANY_NUMBERS or (numbers & ~self._matching(r"\d+")).sum() > 1
+        few = words.sum() <= max(1, numbers.sum() // 4)
+        return bool(few and (measured or words[self.index].sum() * 10 <= numbers[self.index].sum() > 0))
+
+    def _not_a_number(self, words: Array, otherwise: str) -> ValueError:
+        row = int(np.argmax(words[self.index]))
+        return ValueError(
+            f"column {self.name!r} is numeric, but data row {row + 1} holds {self.distinct[self.index[row]]!r}. "
+            f"Write a plain number, name the decimal mark (decimal=, --decimal; now {self.decimal!r}), {otherwise}."
+        )

@@ -1,0 +1,81 @@
+"""Graphviz HTML labels. Users' text enters a drawing only through `escaped`."""
+
+import html
+from collections.abc import Sequence
+from itertools import islice, product
+
+from pgm_classifiers.variables.model import Model, Node
+
+INK = "#1f2933"
+MUTED = "#616e7c"
+ACCENT = "#1d4f91"
+TINT = "#e3edf9"
+RULE = "#cbd2d9"
+
+_LONGEST_TEXT = 40
+_MOST_ROWS = 12
+_MOST_COLUMNS = 10
+
+
+def escaped(value: object, longest: int = _LONGEST_TEXT) -> str:
+    """Any value as text that Graphviz shows literally.
+
+    >>> escaped('<b> & "c"')
+    '&lt;b&gt; &amp; &quot;c&quot;'
+    """
+    text = "".join(character if character.isprintable() else " " for character in str(value))
+    text = text if len(text) <= longest else f"{text[: longest - 1]}…"
+    # Graphviz replaces \N and the like even in HTML labels, and rejects an element with no text.
+    return html.escape(text if text.strip() else f"'{text}'").replace("\\", "\\\\")
+
+
+def name_label(node: Node) -> str:
+    """The node's name; a joined node lists its members."""
+    return "<BR/>+ ".join(escaped(member) for member in node.family.members)
+
+
+def table_label(model: Model, node: Node) -> str:
+    """The node's name over its probabilities: a row for each parent configuration. A star marks an expert's rows."""
+    parents, states = node.family.parents, model.variable_of(node.family).states
+    table, shown = node.by_row(node.table), min(len(states), _MOST_COLUMNS)
+    by_expert = [False] * len(table) if node.expert is None else (node.expert.weights.ravel() > 0).tolist()
+    heads = [_cell(f"<I>{escaped(parent)}</I>", "LEFT") for parent in parents]
+    lines = [heads + [_cell(escaped(state), "RIGHT") for state in states[:shown]]]
+    configurations = product(*(model.variables[parent].states for parent in parents))
+    for configuration, row, starred in islice(zip(configurations, table, by_expert, strict=True), _MOST_ROWS):
+        keys = [_cell(escaped(state), "LEFT") for state in configuration]
+        lines.append(keys + [_cell("*" * starred + probability(value), "RIGHT") for value in row[:shown]])
+    notes = _left_out(len(table) - _MOST_ROWS, "row") + _left_out(len(states) - shown, "state")
+    notes += ["* set by an expert"] * any(by_expert[:_MOST_ROWS])
+    return _boxed(name_label(node).replace("<BR/>", " "), node.family.name == model.target, lines, notes)
+
+
+def probability(value: float) -> str:
+    """Three decimals, never rounding the possible to 0 or the uncertain to 1.
+
+    >>> [probability(value) for value in (0, 1e-5, 0.25, 1)]
+    ['0', '&lt;.001', '.250', '1']
+    """
+    if value in (0, 1):
+        return str(int(value))
+    return "&lt;.001" if value < 0.0005 else "&gt;.999" if value >= 0.9995 else f"{value:.3f}"[1:]
+
+
+def _left_out(count: int, what: str) -> list[str]:
+    return [f"{count:,} more {what}{'s' * (count > 1)}"] if count > 0 else []
+
+
+def _cell(text: str, align: str) -> str:
+    return f'<TD ALIGN="{align}">{text}</TD>'
+
+
+def _boxed(title: str, is_class: bool, lines: Sequence[Sequence[str]], notes: Sequence[str]) -> str:
+    span, (fill, ink) = len(lines[0]), (ACCENT, "white") if is_class else (TINT, INK)
+    head = (
+        f'<TR><TD COLSPAN="{span}" BGCOLOR="{fill}"><FONT COLOR="{ink}" POINT-SIZE="13"><B>{title}</B></FONT></TD></TR>'
+    )
+    first, *rest = (f"<TR>{''.join(line)}</TR>" for line in lines)
+    foot = f'<FONT COLOR="{MUTED}" POINT-SIZE="9">{"; ".join(notes)}</FONT>'
+    foot = f'<TR><TD COLSPAN="{span}" ALIGN="LEFT">{foot}</TD></TR>' if notes else ""
+    frame = f'BORDER="{1 + is_class}" CELLBORDER="0" CELLSPACING="0" CELLPADDING="4" COLOR="{ACCENT}" BGCOLOR="white"'
+    return f"<<TABLE {frame}>{head}{first}<HR/>{''.join(rest)}{foot}</TABLE>>"
