@@ -62,7 +62,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row or, with ``costs``, the one of least expected cost."""
-        posteriors, classes = self.predict_proba(X), self.classes_
+        return self.decide(self.predict_proba(X))
+
+    def decide(self, posteriors: Floats) -> Array:
+        """What ``predict`` returns for rows whose ``predict_proba`` you have already."""
+        classes = self.classes_
         if self.costs is None:
             return classes[posteriors.argmax(axis=1)]
         return classes[least_cost(posteriors, cost_matrix(self.costs, classes))]
@@ -85,6 +89,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     def classes_(self) -> Array:
         model = self._any_model
         return model.labels[model.class_order]
+
+    @property
+    def target_(self) -> Name:
+        """The name of the class variable."""
+        return self._any_model.target
 
     @property
     def n_features_in_(self) -> int:

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from pandas.io.common import get_handle
@@ -15,7 +16,8 @@ from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.formats.arff_file import read_arff
 from pgm_classifiers.formats.csv_file import read_csv
 from pgm_classifiers.formats.text_columns import typed_columns
-from pgm_classifiers.variables.variable import Name, Variable
+from pgm_classifiers.messages import listing
+from pgm_classifiers.variables.variable import Variable
 
 
 def read_table(
@@ -26,7 +28,7 @@ def read_table(
     encoding: str = "utf-8",
     skip_rows: int = 0,
     text: Collection[str] = (),
-    variables: Mapping[Name, Variable] | None = None,
+    variables: Mapping[Any, Variable] | None = None,
 ) -> pd.DataFrame:
     """Read a CSV or ARFF file, plain or compressed.
 
@@ -41,8 +43,12 @@ def read_table(
         with get_handle(Path(path), "rb", compression="infer", is_text=False) as file:
             content = file.handle.read().decode(encoding).removeprefix("\ufeff")
         if ".arff" in Path(os.fspath(path).lower()).suffixes[-2:]:
-            return read_arff(content)
-        return typed_columns(read_csv(content, sep, skip_rows), decimal, text, variables)
+            table = read_arff(content)
+        else:
+            table = typed_columns(read_csv(content, sep, skip_rows), decimal, text, variables)
+        if unknown := [name for name in text if name not in table]:
+            raise ValueError(f"there is no column {listing(unknown)}. The columns are {listing(table)}.")
+        return table
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not {encoding} text ({error}). Name its encoding (encoding=, --encoding), such as "

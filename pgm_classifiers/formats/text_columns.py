@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_classifiers.arrays import Array, Ints
-from pgm_classifiers.messages import listing
-from pgm_classifiers.variables.variable import Name, Variable
+from pgm_classifiers.variables.variable import Variable
 
 GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 
@@ -20,11 +19,9 @@ _MANY_NUMBERS = 10
 
 
 def typed_columns(
-    cells: pd.DataFrame, decimal: str, text: Collection[str], variables: Mapping[Name, Variable] | None
+    cells: pd.DataFrame, decimal: str, text: Collection[str], variables: Mapping[Any, Variable] | None
 ) -> pd.DataFrame:
     """Type each column by its contents, or by the model's variable of that name if `variables` are given."""
-    if unknown := [name for name in text if name not in cells]:
-        raise ValueError(f"there is no column {listing(unknown)}. The columns are {listing(cells)}.")
     columns = {}
     for name in cells:
         index, distinct = cells[name].array.factorize()
@@ -71,7 +68,7 @@ class _Column:
         if (numbers | self.gaps).all():
             return self.as_numbers(numbers)
         mixed = np.where(numbers, self._values(numbers).astype(object), self.distinct.to_numpy(object))
-        return np.where(self.gaps, None, mixed)[self.index]
+        return np.where(self.gaps, np.nan, mixed)[self.index]
 
     def as_text(self) -> Any:
         return pd.Series(self.distinct.to_numpy(object)).mask(self.gaps).array.take(self.index)

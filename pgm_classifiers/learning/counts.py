@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.limits import check_model, check_table
 from pgm_classifiers.parallel import kernel, spans, thread_map
@@ -36,7 +36,7 @@ def _count(codes: Ints, weights: Floats, scopes: list[list[int]], sizes: list[in
     return [counts[ends[t] : ends[t + 1]].reshape([sizes[j] for j in scope]) for t, scope in enumerate(scopes)]
 
 
-def _count_sparse(data: Training, codes: SparseCodes, scope: list[int], class_totals: Floats) -> Floats:
+def _count_sparse(data: Training, codes: SparseCodes, scope: list[int], class_totals: Array) -> Floats:
     """An attribute by class needs only the stored entries; any other group has its own columns spread out."""
     sizes = [data.sizes[j] for j in scope]
     if scope[:-1] != [len(data.sizes) - 1]:

@@ -45,7 +45,7 @@ def expert_rows(
     for row in np.flatnonzero(np.bincount(rows)[rows] > 1)[:1].tolist():
         raise ValueError(f"The {table.row_name(row)} is given twice.")
     probabilities = np.zeros((weights.size, len(own.states)))
-    columns = _codes(table, own, list(table.variable.states))
+    columns = np.array(_codes(table, own, list(table.variable.states)))
     np.add.at(probabilities, (rows[:, None], columns), table.probabilities)
     weights.flat[rows] = weight
     return ExpertRows(probabilities.reshape(shape), weights)

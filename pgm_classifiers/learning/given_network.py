@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import networkx as nx
@@ -51,7 +52,7 @@ class GivenNetwork:
 
         def whole(family: Family) -> bool:
             known = all(name in variables for name in family.axes)
-            return known and len(self.tables[family.name].configurations) >= np.prod(family.shape(variables)[:-1])
+            return known and len(self.tables[family.name].configurations) >= prod(family.shape(variables)[:-1])
 
         return [family.name for family in self.families if not whole(family)]
 

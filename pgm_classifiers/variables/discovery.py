@@ -136,8 +136,12 @@ def _sparse_samples(table: Table, names: Sequence[Name], classes: Ints, weights:
         rows = matrix.indices[entries]
         rest = totals - np.bincount(classes[rows], weights[rows], len(totals))
         rest[rest < 1e-9 * totals] = 0
-        parts = (matrix.data[entries], zeros), (classes[rows], labels), (weights[rows], rest)
-        yield Sample(name, *map(np.concatenate, parts))
+        yield Sample(
+            name,
+            np.append(matrix.data[entries], zeros),
+            np.append(classes[rows], labels),
+            np.append(weights[rows], rest),
+        )
 
 
 def _states(levels: Levels, weights: Floats) -> tuple[Any, ...]:
@@ -166,7 +170,7 @@ def _column_name(parameter: str, key: Any, columns: Sequence[Name]) -> Name:
     if key in columns:
         return key
     if isinstance(key, int | np.integer) and 0 <= key < len(columns):
-        return columns[key]
+        return columns[int(key)]
     raise ValueError(f"{parameter} names {key!r}, which is not a column. The columns are {listing(columns)}.")
 
 

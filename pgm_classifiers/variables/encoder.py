@@ -12,7 +12,7 @@ from scipy import sparse
 from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
 from pgm_classifiers.parallel import kernel, spans, thread_map
 from pgm_classifiers.variables.codes import Codes, SparseCodes, code_type, dense_block
-from pgm_classifiers.variables.columns import Column, Levels, as_levels
+from pgm_classifiers.variables.columns import Levels, as_levels
 from pgm_classifiers.variables.table import Table
 from pgm_classifiers.variables.variable import GAP, UNKNOWN, Name, Variable
 
@@ -49,16 +49,13 @@ class Encoder:
             return self._encode_sparse(table.sparse, sources)
         codes = np.empty((len(sources), table.n_rows), self.dtype)
         codes[sources < 0] = GAP
-        together = (sources >= 0) & self._exact & (table.numbers is not None)
-
-        def encode_together(span: slice) -> None:
-            _encode_numbers(table.numbers, sources, np.flatnonzero(together)[span], self._steps, codes)
-
-        def encode_alone(j: int) -> None:
-            self._encode_column(j, table.column(self.variables[j].name), codes)
-
-        thread_map(encode_together, spans(int(together.sum()), codes.size), codes.size)
-        thread_map(encode_alone, np.flatnonzero((sources >= 0) & ~together).tolist(), table.column_work)
+        alone, numbers = sources >= 0, table.numbers
+        if numbers is not None:
+            together, steps = np.flatnonzero(alone & self._exact), self._steps
+            pieces = [together[span] for span in spans(len(together), codes.size)]
+            thread_map(lambda chosen: _encode_numbers(numbers, sources, chosen, steps, codes), pieces, codes.size)
+            alone[together] = False
+        thread_map(lambda j: self._encode_column(j, table, codes), np.flatnonzero(alone).tolist(), table.column_work)
         return codes
 
     def unknown_cells(self, codes: Codes) -> dict[Name, Ints]:
@@ -85,8 +82,9 @@ class Encoder:
         ]
         return np.array(codes, self.dtype).reshape(len(sources), len(cells))
 
-    def _encode_column(self, j: int, column: Column, codes: Ints) -> None:
+    def _encode_column(self, j: int, table: Table, codes: Ints) -> None:
         variable = self.variables[j]
+        column = table.column(variable.name)
         if not isinstance(column, Levels) and self._exact[j]:
             _encode_numbers(column[None], np.zeros(len(codes), np.int64), ints([j]), self._steps, codes)
             return

@@ -94,7 +94,7 @@ def _two_dimensional(data: Any) -> Any:
 
         return pyarrow.table(data).to_pandas()
     if np.ma.isMaskedArray(data):
-        data = np.where(np.ma.getmaskarray(data), np.nan if data.dtype.kind in "iuf" else None, data.data)
+        data = data.astype(float if data.dtype.kind in "iuf" else object).filled(np.nan)
     if not sparse.issparse(data):
         data = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
     if data.ndim != 2:

@@ -1,0 +1,1 @@
+"""The ``pgmc`` command. Heavy libraries are imported inside the commands, so that ``--help`` is quick."""

@@ -1,0 +1,79 @@
+"""The file: a ZIP archive of one JSON description and one block of numbers."""
+
+import json
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from pgm_classifiers.atomic import PathLike, replacing
+from pgm_classifiers.classifiers.base import BayesClassifier
+from pgm_classifiers.limits import MODEL_CELLS, LimitError
+from pgm_classifiers.persistence.classifiers import classifier_from, classifier_record
+from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
+
+FORMAT = "pgm_classifiers"
+VERSION = 1
+
+_DESCRIPTION, _NUMBERS = "model.json", "numbers.bin"
+_MOST_BYTES = {_DESCRIPTION: 2**28, _NUMBERS: 4 * 8 * MODEL_CELLS}
+_DAMAGE = (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError, zlib.error)
+
+
+def save(classifier: BayesClassifier, path: PathLike) -> None:
+    """Write a fitted classifier. An earlier file at `path` stays intact until the new one is complete."""
+    numbers = NumberWriter()
+    record = {"format": FORMAT, "version": VERSION, "classifier": classifier_record(classifier, numbers)}
+    description = json.dumps(record, allow_nan=False, separators=(",", ":")).encode()
+    _check_size(path, _DESCRIPTION, len(description))
+    _check_size(path, _NUMBERS, 8 * numbers.size)
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), description, zipfile.ZIP_DEFLATED)
+        with archive.open(zipfile.ZipInfo(_NUMBERS), "w", force_zip64=True) as block:
+            for array in numbers.arrays:
+                block.write(array.tobytes())
+
+
+def load(path: PathLike) -> Any:
+    """Open a classifier that ``save`` wrote. The file holds only data: no code in it can run."""
+    with open(path, "rb") as stream:
+        is_zip = stream.read(2) == b"PK"
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                record = json.loads(_member(archive, path, _DESCRIPTION)) if _DESCRIPTION in archive.namelist() else {}
+                _check_version(record, path)
+                numbers = NumberReader(np.frombuffer(_member(archive, path, _NUMBERS), "<f8"))
+            return classifier_from(record["classifier"], numbers)
+        except (LimitError, _WrongFileError):
+            raise
+        except (zipfile.BadZipFile, OSError, *_DAMAGE) as error:
+            if not is_zip:
+                raise _WrongFileError(f"{path} is not a model saved by pgm_classifiers.") from None
+            raise ValueError(f"{path} is damaged or truncated: {error}") from error
+
+
+class _WrongFileError(ValueError):
+    """The file is sound, but it is not a model that this release can open."""
+
+
+def _check_version(record: Any, path: PathLike) -> None:
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise _WrongFileError(f"{path} is not a model saved by pgm_classifiers.")
+    if record["version"] > VERSION:
+        raise _WrongFileError(
+            f"{path} is in format version {record['version']}, newer than the version {VERSION} that this release "
+            "reads. Upgrade pgm_classifiers."
+        )
+
+
+def _member(archive: zipfile.ZipFile, path: PathLike, name: str) -> bytes:
+    size = archive.getinfo(name).file_size
+    _check_size(path, name, size)
+    with archive.open(name) as member:
+        return member.read(size)
+
+
+def _check_size(path: PathLike, name: str, size: int) -> None:
+    if size > _MOST_BYTES[name]:
+        raise LimitError(f"{path}: {name} takes {size:,} bytes; the limit is {_MOST_BYTES[name]:,}.")

@@ -1,0 +1,92 @@
+"""One network's variables, tables and counts, to a record and back.
+
+Kernels trust the shapes of what they are given, so everything that is read is checked here.
+"""
+
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
+from pgm_classifiers.persistence.values import from_json, to_json
+from pgm_classifiers.variables.binning import check_cuts
+from pgm_classifiers.variables.model import ExpertRows, Family, Model, Node
+from pgm_classifiers.variables.variable import Name, Variable
+
+
+def model_record(model: Model, numbers: NumberWriter) -> dict[str, Any]:
+    return {
+        "target": to_json(model.target),
+        "labels": to_json(model.labels),
+        "columns": to_json(list(model.columns)),
+        "named": model.named,
+        "left_out": to_json(model.left_out),
+        "variables": [_variable_record(variable) for variable in model.variables.values()],
+        "nodes": [_node_record(node, numbers) for node in model.nodes.values()],
+    }
+
+
+def model_from(record: dict[str, Any], numbers: NumberReader) -> Model:
+    variables = {variable.name: variable for variable in map(_variable_from, record["variables"])}
+    nodes = [_node_from(node, variables, numbers) for node in record["nodes"]]
+    target, labels, columns, left_out = (from_json(record[key]) for key in ("target", "labels", "columns", "left_out"))
+    members = [member for node in nodes for member in node.family.members]
+    arcs = nx.DiGraph((p, m) for node in nodes for p in node.family.parents for m in node.family.members)
+    model = Model(
+        target, variables, {n.family.name: n for n in nodes}, labels, tuple(columns), left_out, record["named"]
+    )
+    _require(len(members) == len(set(members)) == len(variables), "a variable is not in exactly one node")
+    _require(len(model.nodes) == len(nodes) and not model.nodes[target].family.joined, "the nodes' names clash")
+    _require(nx.is_directed_acyclic_graph(arcs), "the graph has a cycle")
+    _require(labels.shape == (len(variables[target].states),), "the labels do not match the classes")
+    return model
+
+
+def _variable_record(variable: Variable) -> dict[str, Any]:
+    return {
+        "name": to_json(variable.name),
+        "states": to_json(list(variable.states)),
+        "cuts": None if variable.cuts is None else to_json(list(variable.cuts)),
+        "ordered": variable.ordered,
+        "declared": variable.declared,
+    }
+
+
+def _variable_from(record: dict[str, Any]) -> Variable:
+    name, states = from_json(record["name"]), tuple(from_json(record["states"]))
+    cuts = None if record["cuts"] is None else check_cuts(repr(name), from_json(record["cuts"]))
+    _require(0 < len(states) == len(set(states)), f"{name!r} has no distinct states")
+    variable = Variable(name, states, cuts, bool(record["ordered"]), bool(record["declared"]))
+    _require(cuts is None or len(cuts) + 1 == len(variable.values), f"the bins of {name!r} do not match its states")
+    return variable
+
+
+def _node_record(node: Node, numbers: NumberWriter) -> dict[str, Any]:
+    return {
+        "name": to_json(node.family.name),
+        "parents": to_json(list(node.family.parents)),
+        "members": to_json(list(node.family.members)),
+        "table": numbers.add(node.table),
+        "counts": numbers.add(node.counts),
+        "expert": None if node.expert is None else [numbers.add(part) for part in node.expert],
+    }
+
+
+def _node_from(record: dict[str, Any], variables: dict[Name, Variable], numbers: NumberReader) -> Node:
+    family = Family(from_json(record["name"]), tuple(from_json(record["parents"])), tuple(from_json(record["members"])))
+    shape, expert = family.shape(variables), None
+    if record["expert"] is not None:
+        table, weights = record["expert"]
+        expert = ExpertRows(numbers.take(table, shape), numbers.take(weights, shape[: len(family.parents)]))
+    node = Node(family, numbers.take(record["table"], shape), numbers.take(record["counts"], shape), expert)
+    proper = node.table.min() >= 0 and abs(node.by_row(node.table).sum(axis=1) - 1).max() < 1e-6
+    _require(proper and np.isfinite(node.counts).all(), f"the table of {family.name!r} is not one of probabilities")
+    _require(family.joined or family.members == (family.name,), f"{family.name!r} has the wrong members")
+    _require(len(set(family.axes)) == len(family.axes), f"{family.name!r} has a variable twice")
+    return node
+
+
+def _require(holds: object, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)

@@ -1,0 +1,113 @@
+"""Names, labels and parameters as JSON that keeps their types.
+
+Text, finite numbers, booleans, null and lists are themselves. Anything else is ``{"kind": contents}``.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from pgm_classifiers.learning.expert_tables import ExpertTable, is_cpd
+from pgm_classifiers.learning.given_network import as_dag
+
+
+def to_json(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, Real | Decimal):
+        return float(value) if math.isfinite(value) else {"float": str(float(value))}
+    if isinstance(value, list | range | pd.Index):
+        return [to_json(item) for item in value]
+    kind, contents = _taken_apart(value)
+    return {kind: to_json(contents)}
+
+
+def from_json(record: Any) -> Any:
+    if isinstance(record, list):
+        return [from_json(item) for item in record]
+    if not isinstance(record, dict):
+        return record
+    ((kind, contents),) = record.items()
+    return _BUILDERS[kind](from_json(contents))
+
+
+def _taken_apart(value: Any) -> tuple[str, list[Any]]:
+    if isinstance(value, tuple):
+        return "tuple", list(value)
+    if isinstance(value, set | frozenset):
+        return "set", sorted(value, key=repr)
+    if isinstance(value, Mapping | pd.Series):
+        return "dict", [list(pair) for pair in value.items()]
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind in "mM":
+            return "array", [value.dtype.str, value.astype(np.int64).tolist()]
+        return "array", [value.dtype.kind if value.dtype.kind in "OU" else value.dtype.str, value.tolist()]
+    if isinstance(value, pd.Interval):
+        return "interval", [value.left, value.right, value.closed]
+    if isinstance(value, pd.DataFrame):
+        cells = value.astype(object).where(value.notna(), np.nan).to_numpy().tolist()
+        return "frame", [cells, value.index, list(value.index.names), value.columns, list(value.columns.names)]
+    if isinstance(value, ExpertTable):
+        return "expert_table", [getattr(value, field.name) for field in fields(value)]
+    if is_cpd(value):
+        states = [list(value.state_names[name]) for name in value.variables]
+        return "cpd", [list(value.variables), states, np.asarray(value.get_values()).tolist()]
+    if isinstance(value, nx.Graph) or hasattr(value, "causal_graph_"):
+        graph = as_dag(value)
+        arcs = [[parent, name] for name in graph for parent in graph.pred[name]]
+        return "network", [list(graph), arcs, getattr(value, "cpds", None)]
+    raise ValueError(f"A saved model cannot hold the {type(value).__name__} {value!r}. Use text or numbers instead.")
+
+
+def _array(dtype: str, values: list[Any]) -> Any:
+    if dtype not in ("O", "U") and np.dtype(dtype).kind not in "biufmM":
+        raise ValueError(f"unknown type of array {dtype!r}")
+    return np.array(values, dtype)
+
+
+def _index(labels: list[Any], names: list[Any]) -> pd.Index:
+    return pd.MultiIndex.from_tuples(labels, names=names) if len(names) > 1 else pd.Index(labels, name=names[0])
+
+
+def _cpd(names: list[Any], states: list[list[Any]], values: list[list[float]]) -> Any:
+    from pgmpy.factors.discrete import TabularCPD
+
+    sizes = [len(own) for own in states]
+    return TabularCPD(
+        names[0], sizes[0], values, names[1:] or None, sizes[1:] or None, dict(zip(names, states, strict=True))
+    )
+
+
+def _network(nodes: list[Any], arcs: list[list[Any]], cpds: list[Any] | None) -> Any:
+    graph = nx.DiGraph()
+    if cpds is not None:
+        from pgmpy.models import DiscreteBayesianNetwork
+
+        graph = DiscreteBayesianNetwork()
+        graph.cpds = cpds
+    nx.DiGraph.add_nodes_from(graph, nodes)
+    nx.DiGraph.add_edges_from(graph, map(tuple, arcs))
+    return graph
+
+
+_BUILDERS: dict[str, Callable[[Any], Any]] = {
+    "float": float,
+    "tuple": tuple,
+    "set": set,
+    "dict": dict,
+    "array": lambda parts: _array(*parts),
+    "interval": lambda parts: pd.Interval(*parts),
+    "frame": lambda parts: pd.DataFrame(parts[0], _index(*parts[1:3]), _index(*parts[3:])),
+    "expert_table": lambda parts: ExpertTable(*parts),
+    "cpd": lambda parts: _cpd(*parts),
+    "network": lambda parts: _network(*parts),
+}
