@@ -63,12 +63,15 @@ def _trimmed(table: pa.Table) -> pd.DataFrame:
 
 
 def _rows(stream: io.StringIO, sep: str, skipped: int) -> Iterator[list[str]]:
-    reader, width = csv.reader(stream, delimiter=sep, skipinitialspace=sep != " "), 0
-    line = skipped + 1
-    for row in reader:
-        if any(row) and (len(row) > 1 or row[0].strip()):
-            width = width or len(row)
-            if len(row) != width:
-                raise ValueError(f"line {line} has {len(row)} cell(s) and the header has {width}. {_HEADER_HINT}")
-            yield row
-        line = skipped + reader.line_num + 1
+    reader = csv.reader(stream, delimiter=sep, skipinitialspace=sep != " ", strict=True)
+    line, width = skipped + 1, 0
+    try:
+        for row in reader:
+            if any(row) and (len(row) > 1 or row[0].strip()):
+                width = width or len(row)
+                if len(row) != width:
+                    raise ValueError(f"line {line} has {len(row)} cell(s) and the header has {width}. {_HEADER_HINT}")
+                yield row
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"line {line} has a quote that does not end with its cell ({error}).") from None

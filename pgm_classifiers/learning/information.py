@@ -1,5 +1,6 @@
 """Mutual information, in nats."""
 
+import numpy as np
 from scipy.special import xlogy
 
 from pgm_classifiers.arrays import Floats
@@ -9,13 +10,13 @@ from pgm_classifiers.variables.model import Model, Node
 def information(counts: Floats) -> float:
     """The mutual information between the rows and the columns of a table of counts.
 
-    >>> round(information(np.array([[5.0, 0], [0, 5]])), 4)
+    >>> round(information(np.eye(2)), 4)
     0.6931
     """
     total = counts.sum()
     if total <= 0:
         return 0.0
-    joint, rows, columns = (xlogy(p, p).sum() for p in (counts / total, counts.sum(1) / total, counts.sum(0) / total))
+    joint, rows, columns = (np.sum(xlogy(n, n / total)) / total for n in (counts, counts.sum(1), counts.sum(0)))
     return max(0.0, float(joint - rows - columns))
 
 

@@ -89,7 +89,7 @@ class Reading:
 
     def _categories(self, sample: Sample, levels: Levels) -> Variable | str:
         states = _states(levels, sample.weights)
-        if not states:
+        if not states or (levels.listed and not sample.weights.any(where=levels.index >= 0)):
             return EMPTY
         if len(states) >= _FEWEST_IDENTIFIERS and sample.name not in self.categorical:
             kept = (levels.index >= 0) & (sample.weights > 0)

@@ -85,7 +85,7 @@ class Table:
 def _two_dimensional(data: Any) -> Any:
     if isinstance(data, pd.DataFrame):
         return data
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not sparse.issparse(data):
         return pd.DataFrame(dict(data) if any(map(pd.api.types.is_list_like, data.values())) else [dict(data)])
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         return pd.DataFrame(data)
@@ -94,7 +94,7 @@ def _two_dimensional(data: Any) -> Any:
 
         return pyarrow.table(data).to_pandas()
     if np.ma.isMaskedArray(data):
-        data = data.astype(float if data.dtype.kind in "iuf" else object).filled(np.nan)
+        data = np.ma.filled(data.astype(float if data.dtype.kind in "iuf" else object), np.nan)
     if not sparse.issparse(data):
         data = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
     if data.ndim != 2:

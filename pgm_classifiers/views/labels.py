@@ -14,7 +14,7 @@ RULE = "#cbd2d9"
 
 _LONGEST_TEXT = 40
 _MOST_ROWS = 12
-_MOST_COLUMNS = 10
+_MOST_COLUMNS = 16
 
 
 def escaped(value: object, longest: int = _LONGEST_TEXT) -> str:

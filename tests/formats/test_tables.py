@@ -1,0 +1,119 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from pgm_classifiers import NaiveBayes, read_table
+from tests.real_data import data_path
+
+CLEAN = "name,size,code,ok\nñu,1.5,01,true\nNone,?,02,FALSE\n,3,NA,true\n"
+ARFF = """% a comment
+@RELATION r
+@attribute\t'the colour' { red, 'dark blue', '?', unused }
+@attribute n INTEGER
+@attribute when date "yyyy-MM-dd"
+@data
+'dark blue', 2.5, 2020-01-01
+'?', ?, ?
+?, 1, ?
+{1 7, 2 x}
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="t.csv", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(tmp_path / name, **options)
+
+    return read
+
+
+def test_types_and_gaps(read):
+    expected = {
+        "name": ["ñu", "None", None],
+        "size": [1.5, np.nan, 3],
+        "code": ["01", "02", None],
+        "ok": [True, False, True],
+    }
+    assert_frame_equal(read(CLEAN), pd.DataFrame(expected))
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (CLEAN.replace(",", ";"), {}),
+        (CLEAN.replace(",", "\t"), {}),
+        (CLEAN.replace(",", " , "), {}),
+        (CLEAN.replace(",01", ', "01"'), {}),
+        (CLEAN.replace("\n", "\r\n"), {}),
+        (CLEAN.replace("\n", "\r"), {}),
+        (CLEAN.replace("\n", ",\n"), {}),
+        ("\n" + CLEAN.replace("\n", "\n,,,\n  \n"), {}),
+        (CLEAN.encode("utf-8-sig"), {}),
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        (CLEAN.replace(",", ";").replace(".", ","), {"decimal": ","}),
+        ("Animals\n" + CLEAN, {"skip_rows": 1}),
+        (gzip.compress(CLEAN.encode()), {"name": "t.csv.gz"}),
+    ],
+)
+def test_other_ways_to_save_the_same_table(read, content, options):
+    assert_frame_equal(read(content, **options), read(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no header"),
+        ("a,b\n1,2\n\n3\n", "line 4 has 1 cell"),
+        ("a,b\n1,2,3\n", "line 2 has 3 cell"),
+        ('a,b\n1,"x\n2,y\n', "line 2.*quote"),
+        ("a,a\n1,2\n", "more than one column is called 'a'"),
+        ("Animals\n" + CLEAN, "--skip-rows"),
+        ("Animals,,,\n" + CLEAN, "--skip-rows"),
+        ("a;b\n1,5;x\n", "'a' is numeric.*'1,5'.*--decimal"),
+        ("a,b\n1.5,x\n2.5,x\ntwo,x\n", "'a' is numeric, but data row 3 holds 'two'.*--text"),
+        (CLEAN.encode("cp1252"), "--encoding"),
+    ],
+)
+def test_what_is_ambiguous_is_named(read, content, message):
+    with pytest.raises(ValueError, match=f"t.csv.*{message}"):
+        read(content)
+
+
+def test_a_word_among_a_few_codes_is_a_state(read):
+    assert read("doors\n2\n3\n4\n5more\n")["doors"].tolist() == ["2", "3", "4", "5more"]
+
+
+def test_rows_for_a_model_are_typed_as_in_training(read):
+    X = pd.DataFrame({"land": ["NA", "EU"], "code": ["1", "1x"], "size": [0.5, 1.5]})
+    variables = NaiveBayes().fit(X, [0, 1]).variables_
+    rows = read("key,land,code,size\n7,NA,1,01\n", variables=variables)
+    assert rows.to_dict("records") == [{"key": "7", "land": "NA", "code": "1", "size": 1}]
+    with pytest.raises(ValueError, match="'size' is numeric.*'big'"):
+        read("size\nbig\n", variables=variables)
+
+
+def test_arff(read):
+    table = read(ARFF, "t.arff")
+    assert table["the colour"].cat.categories.tolist() == ["red", "dark blue", "?", "unused"]
+    assert table["the colour"].cat.codes.tolist() == [1, 2, -1, 0]
+    assert table["n"].fillna(-1).tolist() == [2.5, -1, 1, 7]
+    assert_frame_equal(read(ARFF.replace("\n", "\r\n"), "t.ARFF"), table)
+
+
+@pytest.mark.parametrize("row", ["green, 1, ?", "red, 5%", "red, x, ?"])
+def test_a_bad_arff_row_is_named(read, row):
+    with pytest.raises(ValueError, match="t.arff.*line 11"):
+        read(ARFF + row, "t.arff")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "gaps"),
+    [("adult.arff.gz", (32561, 15), 4262), ("anneal.arff", (898, 39), 0), ("soybean.arff", (683, 36), 2337)],
+)
+def test_published_tables(name, shape, gaps):
+    table = read_table(data_path("tabular", name))
+    assert (table.shape, table.isna().sum(axis=None)) == (shape, gaps)

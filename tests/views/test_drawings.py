@@ -1,0 +1,46 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pgm_classifiers import NaiveBayes
+
+
+def texts(drawing):
+    return [element.text for element in ElementTree.fromstring(drawing.svg()).iterfind(".//{*}text")]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("svg", b"<?xml"), ("PNG", b"\x89PNG"), ("pdf", b"%PDF"), ("dot", b"digraph")]
+)
+def test_formats_need_no_system_graphviz(golf, tmp_path, monkeypatch, suffix, start):
+    monkeypatch.setenv("PATH", "")
+    assert NaiveBayes().fit(*golf).draw(cpts=True).save(tmp_path / f"golf.{suffix}").read_bytes().startswith(start)
+
+
+def test_an_unknown_format_writes_nothing(golf, tmp_path):
+    with pytest.raises(ValueError, match="'.svg', '.png', '.pdf'"):
+        NaiveBayes().fit(*golf).draw().save(tmp_path / "golf.jpg")
+    assert not list(tmp_path.iterdir())
+
+
+def test_tables_show_the_numbers_and_mark_an_experts_rows(golf):
+    model = NaiveBayes(smoothing=0).fit(*golf).set_cpt("wind", {"no": {"weak": 0.125, "strong": 0.875}})
+    assert sorted(texts(model.draw())) == sorted(["play", *golf[0]])
+    assert {".357", ".643", "*.125", "* set by an expert"} <= set(texts(model.draw(cpts=True)))
+
+
+@pytest.mark.parametrize("cpts", [False, True])
+def test_users_text_stays_text(cpts):
+    names = ["<b>x</b>", 'a"b', "a:b", "\\N\\", "&amp;", "año 年", "{x|y}", "]]>"]
+    X = pd.DataFrame({name: [name, "\x00", ""] for name in names})
+    assert set(names) <= set(texts(NaiveBayes().fit(X, names[:3]).draw(cpts=cpts)))
+
+
+def test_a_wide_model_draws_its_most_informative_part():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (200, 300))
+    shown = texts(NaiveBayes().fit(X, X[:, 250]).draw(max_nodes=5))
+    assert "x250" in shown
+    assert "The 5 of 301 nodes that matter most to the class." in shown
