@@ -26,6 +26,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose long sums may be regrouped to use vector instructions. It must meet no NaN or infinity."""
+    options = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    return cast(Function, numba.njit(**options)(function))
+
+
 def thread_count(work: float) -> int:
     """The threads to use on `work` cells: at most NUMBA_NUM_THREADS, and one inside another pool."""
     if getattr(_worker, "busy", False):

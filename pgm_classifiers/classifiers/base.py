@@ -14,12 +14,14 @@ from pgm_classifiers.classifiers.live import Predictor
 from pgm_classifiers.inference.decisions import cost_matrix, least_cost
 from pgm_classifiers.inference.observations import UNKNOWN_POLICIES, Observations, match_columns, require_columns
 from pgm_classifiers.inference.posteriors import normalise, row_error
+from pgm_classifiers.learning.experts import with_class_prior
 from pgm_classifiers.learning.problem import Problem
 from pgm_classifiers.learning.smoothing import Smoothing
-from pgm_classifiers.learning.training import Rows
+from pgm_classifiers.learning.tables import add_rows
+from pgm_classifiers.learning.training import Rows, encode_rows
 from pgm_classifiers.messages import check_choice, check_number
 from pgm_classifiers.variables.codes import dense_block
-from pgm_classifiers.variables.discovery import Reading
+from pgm_classifiers.variables.discovery import EMPTY, Reading
 from pgm_classifiers.variables.model import Model
 from pgm_classifiers.variables.table import Table
 from pgm_classifiers.variables.variable import Name, Variable
@@ -38,6 +40,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         How numeric columns are cut: by default, by MDL alone, into that many quantile bins, or by column.
     categorical : list of columns
         Numeric columns that hold codes.
+    objective : "joint" or "conditional"
+        "joint" counts. "conditional" fits the same tables for P(class | attributes): slower, and more accurate.
     expert : dict of tables by variable, or TabularCPDs
     expert_weight : number or dict by variable
         The training rows that each row of an expert's table is worth. Without it the tables stay fixed.
@@ -53,6 +57,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     smoothing: Smoothing = "auto"
     bins: Any = "auto"
     categorical: Any = None
+    objective: str = "joint"
     expert: Any = None
     expert_weight: Any = None
     class_prior: Any = None
@@ -128,7 +133,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _log_scores(self, predictors: list[Predictor], rows: Observations) -> Floats:
-        """The log posteriors up to a constant for each row, with the classes in the order of the target's states."""
+        """The log posteriors up to a constant for each row, with the classes in the order of ``classes_``."""
 
     @property
     def _any_model(self) -> Model:
@@ -143,7 +148,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
             errors = (_row_error(predictor, rows, row) for predictor in predictors)
             raise next(error for error in errors if error is not None)
         rows.warn_of_unknown()
-        return scores if model.class_order == sorted(model.class_order) else scores[:, model.class_order]
+        return scores
 
     def _table(self, X: Any, model: Model) -> Table:
         table = match_columns(X, model, type(self).__name__)
@@ -153,8 +158,25 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _reading(self, columns: Sequence[Name], named: bool) -> Reading:
         return Reading.of(columns, named, self.bins, self.categorical, self.missing)
 
-    def _pose(self, X: Any, y: Any, sample_weight: Any, classes: Any = None) -> Problem:
-        rows = Rows.read(Table(X), y, sample_weight)
+    def _rows(self, X: Any, y: Any, sample_weight: Any, model: Model | None = None) -> Rows:
+        """Training rows, under the column names of `model` if there is one already."""
+        return Rows.read(Table(X) if model is None else self._table(X, model), y, sample_weight)
+
+    def _with_rows(self, models: Sequence[Model], rows: Rows, classes: Any) -> list[Model]:
+        """The models after further rows. Models that have the same variables share the encoding."""
+        self._check_parameters()
+        updated, encoded = [], None
+        for model in models:
+            if encoded is None or encoded[0] != model.variables:
+                reading = self._reading(model.columns, model.named)
+                empty = [name for name, reason in model.left_out.items() if reason == EMPTY]
+                data = encode_rows(rows, model.target, reading, model.variables, discover=empty, classes=classes)
+                encoded = model.variables, data
+            model = add_rows(model, encoded[1], self.smoothing)
+            updated.append(self._finished(model) if model.nodes[model.target].expert is None else model)
+        return updated
+
+    def _pose(self, rows: Rows, classes: Any) -> Problem:
         reading = self._reading(rows.table.names, rows.table.named)
         problem = Problem.pose(rows, reading, self.expert, self.expert_weight, classes)
         if self.class_prior is not None and problem.data.target in problem.tables:
@@ -164,11 +186,21 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _check_parameters(self) -> None:
         if not (isinstance(self.smoothing, str) and self.smoothing == "auto"):
             check_number("smoothing", self.smoothing, other="'auto'")
+        check_choice("objective", self.objective, ("joint", "conditional"))
         check_choice("unknown", self.unknown, UNKNOWN_POLICIES)
 
-    def _check_costs(self, model: Model) -> None:
+    def _finished(self, model: Model) -> Model:
+        """The model under ``class_prior``, once ``costs`` is known to suit it."""
         if self.costs is not None:
             cost_matrix(self.costs, model.labels[model.class_order])
+        return with_class_prior(model, self.class_prior, relative=self.objective == "conditional")
+
+
+def counts_add_up(classifier: BayesClassifier) -> bool:
+    """Whether ``partial_fit`` is there."""
+    if isinstance(classifier.objective, str) and classifier.objective == "conditional":
+        raise AttributeError("objective='conditional' needs all rows at once; partial_fit needs objective='joint'.")
+    return True
 
 
 def _row_error(predictor: Predictor, rows: Observations, row: int) -> ValueError | None:

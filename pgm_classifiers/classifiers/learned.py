@@ -18,5 +18,5 @@ class LearnedNetwork(SingleNetwork):
         """The families of the network, the class's among them."""
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Model:
-        problem = self._pose(X, y, sample_weight, classes)
-        return problem.fit(self._structure(problem), self.smoothing)
+        problem = self._pose(self._rows(X, y, sample_weight), classes)
+        return self._fit_tables(problem, self._structure(problem))

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from pgm_classifiers.arrays import Floats
 from pgm_classifiers.formats.pgmpy_network import Fingerprint, new_network, update_network
 from pgm_classifiers.inference.compiled import Compiled
+from pgm_classifiers.inference.observations import Observations
 from pgm_classifiers.learning.experts import with_expert_table
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.encoder import Encoder
@@ -30,6 +32,11 @@ class Predictor:
     @cached_property
     def compiled(self) -> Compiled:
         return Compiled(self.model, [variable.name for variable in self.model.attributes])
+
+    def log_joint(self, rows: Observations) -> Floats:
+        """log P(class, what is observed), with the classes in the order of ``classes_``."""
+        scores, order = self.compiled.log_joint(rows.codes(self.encoder)), self.model.class_order
+        return scores if order == sorted(order) else scores.take(order, axis=1)
 
 
 def refuse_new_arcs(model: Model, network: Any) -> Model:

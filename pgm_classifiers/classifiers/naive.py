@@ -21,4 +21,4 @@ class NaiveBayes(LearnedNetwork):
     """
 
     def _structure(self, problem: Problem) -> list[Family]:
-        return problem.families({})
+        return problem.families()

@@ -91,11 +91,11 @@ class NetworkClassifier(SingleNetwork):
         data = encode_rows(rows, self.target, reading, given.variables, discover=columns, classes=classes)
         _check_learnable(given, data)
         problem = Problem(data, given.tables, expert_weights(self.expert_weight, list(given.tables)))
-        model = problem.fit(given.families, self.smoothing)
+        model = self._fit_tables(problem, given.families)
         check_near_misses(table, replace(model, columns=()))
         return model
 
-    def _rows(self, X: Any, y: Any, sample_weight: Any, model: Model) -> Rows:
+    def _rows(self, X: Any, y: Any, sample_weight: Any, model: Model | None = None) -> Rows:
         return super()._rows(*self._split(X, y), sample_weight, model)
 
     def _table(self, X: Any, model: Model) -> Table:

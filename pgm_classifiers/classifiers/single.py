@@ -1,7 +1,7 @@
 """A classifier that is one Bayesian network."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 
 from pgm_classifiers.arrays import Floats
-from pgm_classifiers.classifiers.base import BayesClassifier
+from pgm_classifiers.classifiers.base import BayesClassifier, counts_add_up
 from pgm_classifiers.classifiers.live import LiveModel, Predictor
 from pgm_classifiers.inference.observations import Observations, match_columns
-from pgm_classifiers.learning.experts import with_class_prior, with_expert_table
-from pgm_classifiers.learning.tables import add_rows
-from pgm_classifiers.learning.training import Rows, encode_rows
+from pgm_classifiers.learning.conditional import ConditionalFit
+from pgm_classifiers.learning.experts import with_expert_table
+from pgm_classifiers.learning.problem import Problem
 from pgm_classifiers.variables.codes import dense_block
-from pgm_classifiers.variables.discovery import EMPTY
-from pgm_classifiers.variables.model import Model
+from pgm_classifiers.variables.model import Family, Model
 from pgm_classifiers.variables.variable import Name, State
 from pgm_classifiers.views.drawing import Drawing
 from pgm_classifiers.views.frames import node_frame
@@ -34,20 +34,13 @@ class SingleNetwork(BayesClassifier):
         """Learn from scratch. A row of weight 2 counts as two rows."""
         return self._fit(X, y, sample_weight, None)
 
+    @available_if(counts_add_up)
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows to the counts. The first call fixes the bins and the structure; later ones may add states."""
         if not self.__sklearn_is_fitted__():
             return self._fit(X, y, sample_weight, classes)
-        self._check_parameters()
         model = self._any_model
-        rows = self._rows(X, y, sample_weight, model)
-        reading = self._reading(model.columns, model.named)
-        empty = [name for name, reason in model.left_out.items() if reason == EMPTY]
-        data = encode_rows(rows, model.target, reading, model.variables, discover=empty, classes=classes)
-        model = add_rows(model, data, self.smoothing)
-        if model.nodes[model.target].expert is None:
-            model = with_class_prior(model, self.class_prior)
-        self._holder().replace(model)
+        self._update(*self._with_rows([model], self._rows(X, y, sample_weight, model), classes))
         return self
 
     @property
@@ -106,16 +99,20 @@ class SingleNetwork(BayesClassifier):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         self._check_parameters()
-        model = with_class_prior(self._learn(X, y, sample_weight, classes), self.class_prior)
-        self._check_costs(model)
-        return self._adopt(model)
+        return self._adopt(self._learn(X, y, sample_weight, classes))
+
+    def _fit_tables(self, problem: Problem, families: Sequence[Family]) -> Model:
+        model = problem.fit(families, self.smoothing)
+        if self.objective == "conditional":
+            model = ConditionalFit(model, problem.data, self.smoothing).result()
+        return self._finished(model)
+
+    def _update(self, model: Model) -> None:
+        self._holder().replace(model)
 
     def _adopt(self, model: Model) -> Self:
         self._live = LiveModel(model)
         return self
-
-    def _rows(self, X: Any, y: Any, sample_weight: Any, model: Model) -> Rows:
-        return Rows.read(self._table(X, model), y, sample_weight)
 
     def _holder(self) -> LiveModel:
         if "_live" not in vars(self):
@@ -126,5 +123,4 @@ class SingleNetwork(BayesClassifier):
         return [self._holder().predictor]
 
     def _log_scores(self, predictors: list[Predictor], rows: Observations) -> Floats:
-        (predictor,) = predictors
-        return predictor.compiled.log_joint(rows.codes(predictor.encoder))
+        return predictors[0].log_joint(rows)

@@ -1,6 +1,7 @@
 """From log scores to posteriors, and what to say when a row has none."""
 
 from bisect import bisect_left
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -23,6 +24,18 @@ def normalise(scores: Floats, *, log: bool) -> int | None:
     pieces = spans(len(scores), work)
     failures = thread_map(lambda rows: _normalise(scores[rows], log), pieces, work)
     return next((rows.start + row for rows, row in zip(pieces, failures, strict=True) if row >= 0), None)
+
+
+def log_sum(terms: Iterable[Floats]) -> Floats:
+    """The log of the sum of arrays that are given as logs, holding only one of them at a time."""
+    terms = iter(terms)
+    tops = next(terms)
+    sums, work = np.ones_like(tops), 8 * tops.size
+    for term in terms:
+        thread_map(
+            lambda rows, term=term: _accumulate(tops[rows], sums[rows], term[rows]), spans(len(tops), work), work
+        )
+    return tops + np.log(sums)
 
 
 def row_error(compiled: Compiled, codes: Ints, row_name: str) -> ValueError | None:
@@ -67,6 +80,17 @@ def _cause(compiled: Compiled, codes: Ints, k: int) -> str:
 
 
 @kernel
+def _accumulate(tops: Floats, sums: Floats, term: Floats) -> None:
+    """Add ``exp(term)`` to ``sums * exp(tops)``. NaN spreads."""
+    for i in range(len(tops)):
+        for k in range(tops.shape[1]):
+            if term[i, k] != -np.inf:
+                rises, ratio = term[i, k] > tops[i, k], np.exp(-abs(term[i, k] - tops[i, k]))
+                sums[i, k] = sums[i, k] * ratio + 1 if rises else sums[i, k] + ratio
+                tops[i, k] = term[i, k] if rises else tops[i, k]
+
+
+@kernel
 def _normalise(scores: Floats, log: bool) -> int:
     n_classes = scores.shape[1]
     for i in range(len(scores)):
@@ -79,6 +103,7 @@ def _normalise(scores: Floats, log: bool) -> int:
             scores[i, k] = gap if log else share
             total += share
         if not total >= 1:
+            scores[i] = np.nan
             return i
         if log:
             total = np.log(total)

@@ -31,7 +31,7 @@ def count(data: Training, groups: Sequence[Sequence[Name]]) -> list[Floats]:
 def _count(codes: Ints, weights: Floats, scopes: list[list[int]], sizes: list[int]) -> list[Floats]:
     layout = lay_out(scopes, sizes)
     counts = np.zeros(layout.cells[-1])
-    _add_rows(codes, weights, layout, counts)
+    add_to_cells(codes, weights, layout, counts)
     ends = layout.cells.tolist()
     return [counts[ends[t] : ends[t + 1]].reshape([sizes[j] for j in scope]) for t, scope in enumerate(scopes)]
 
@@ -52,7 +52,8 @@ def _count_sparse(data: Training, codes: SparseCodes, scope: list[int], class_to
 
 
 @kernel
-def _add_rows(codes: Ints, weights: Floats, layout: Layout, counts: Floats) -> None:
+def add_to_cells(codes: Ints, weights: Floats, layout: Layout, counts: Floats) -> None:
+    """Add each row's weight to its cell in each table."""
     buffer = np.empty(4096, np.int32)
     for first in range(0, len(weights), len(buffer)):
         part = weights[first : first + len(buffer)]

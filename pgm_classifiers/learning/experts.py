@@ -69,8 +69,11 @@ def with_expert_table(model: Model, name: Name, table: Any, weight: Any, smoothi
     return model.with_nodes(replace(blended, table=np.where(new, blended.table, node.table)))
 
 
-def with_class_prior(model: Model, class_prior: Any) -> Model:
-    """The model with the ``class_prior`` parameter as the class's table."""
+def with_class_prior(model: Model, class_prior: Any, *, relative: bool = False) -> Model:
+    """The model with the ``class_prior`` parameter as the class's table.
+
+    If `relative`, the table is not the class's frequency, so it is multiplied by the prior over that frequency.
+    """
     if class_prior is None:
         return model
     node, target = model.nodes[model.target], model.variables[model.target]
@@ -93,6 +96,9 @@ def with_class_prior(model: Model, class_prior: Any) -> Model:
         raise ValueError(f"class_prior: {error}") from None
     if len(table.variable.states) < len(classes):
         raise ValueError(f"class_prior must give a probability for each of {listing(classes)}.")
+    if relative:
+        prior = prior * np.divide(node.table, node.counts, out=np.zeros_like(prior), where=node.counts > 0)
+        prior /= prior.sum()
     return model.with_nodes(replace(node, table=prior, expert=None))
 
 

@@ -1,23 +1,110 @@
-"""Mutual information, in nats."""
+"""Mutual information and conditional mutual information, in nats."""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import chdtri
 
-from pgm_classifiers.arrays import Floats
+from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
+from pgm_classifiers.learning.counts import add_to_cells, count
+from pgm_classifiers.learning.training import Training
+from pgm_classifiers.limits import PAIRED_COLUMNS, TABLE_CELLS, LimitError
+from pgm_classifiers.parallel import kernel, spans, thread_map
+from pgm_classifiers.variables.cells import Layout
+from pgm_classifiers.variables.codes import BLOCK_CELLS, SparseCodes, dense_block
 from pgm_classifiers.variables.model import Model, Node
 
+_CELLS_AT_ONCE = 2**17
 
-def information(counts: Floats) -> float:
-    """The mutual information between the rows and the columns of a table of counts.
 
-    >>> round(information(np.eye(2)), 4)
-    0.6931
+class Dependence(NamedTuple):
+    """Arrays of the information between variables, the weight of the rows that have both, and the degrees of freedom.
+
+    The information is NaN where the table of counts would be past the limit.
     """
-    total = counts.sum()
-    if total <= 0:
-        return 0.0
-    joint, rows, columns = (np.sum(xlogy(n, n / total)) / total for n in (counts, counts.sum(1), counts.sum(0)))
-    return max(0.0, float(joint - rows - columns))
+
+    information: Floats
+    rows: Floats
+    freedom: Floats
+
+    @property
+    def gain(self) -> Floats:
+        """The log likelihood gained by modelling the dependence; half the G statistic."""
+        return self.information * self.rows
+
+    def significant(self, level: float) -> Array:
+        """Where a G test rejects independence."""
+        freedom, places = np.unique(self.freedom, return_inverse=True)
+        return (self.freedom > 0) & (2 * self.gain > chdtri(np.maximum(freedom, 1), level)[places])
+
+
+def measure(tables: list[Floats]) -> Dependence:
+    """The dependence between the first axis of each table of counts and all its other axes.
+
+    >>> measure([np.eye(2)]).information.round(4).tolist()
+    [0.6931]
+    """
+    shapes = np.array([(1, len(table), table.size // len(table)) for table in tables], np.int64).reshape(-1, 3)
+    counts = np.concatenate([np.zeros(0), *(table.ravel() for table in tables)])
+    return Dependence(*_measure(counts, offsets(table.size for table in tables), shapes))
+
+
+def class_dependence(data: Training) -> Dependence:
+    """I(attribute; class) for each attribute."""
+    return measure(count(data, [(data.target, name) for name in data.attributes]))
+
+
+def pair_dependence(data: Training) -> Dependence:
+    """I(attribute; attribute | class) for each pair, as symmetric matrices with zeros on the diagonal."""
+    n = len(data.attributes)
+    if n > PAIRED_COLUMNS:
+        raise LimitError(
+            f"Weighing every pair of {n:,} attributes is past the limit of {PAIRED_COLUMNS:,}. "
+            "Select fewer columns, or use NaiveBayes."
+        )
+    found = np.zeros((3, n, n))
+    width = max(1, BLOCK_CELLS // 2 // len(data.weights)) if isinstance(data.codes, SparseCodes) else max(n, 1)
+    blocks = [np.arange(n)[span] for span in spans(n, 0, longest=width)]
+    for place, left in enumerate(blocks):
+        for right in blocks[place:]:
+            lines = np.append(np.union1d(left, right), n)
+            first, second = np.nonzero(left[:, None] < right)
+            first, second = left[first], right[second]
+            pairs = np.searchsorted(lines, first), np.searchsorted(lines, second)
+            codes = dense_block(data.codes, lines) if isinstance(data.codes, SparseCodes) else data.codes
+            part = dependence_given_last(codes, data.weights, ints(data.sizes)[lines], *pairs)
+            found[:, first, second] = found[:, second, first] = part
+    return Dependence(*found)
+
+
+def dependence_given_last(codes: Ints, weights: Floats, sizes: Ints, first: Ints, second: Ints) -> Dependence:
+    """For pairs of lines of `codes`, their dependence given the last line."""
+    cells = sizes[-1] * sizes[first] * sizes[second]
+    fitting = np.flatnonzero(cells <= TABLE_CELLS)
+    work = len(fitting) * len(weights) + int(cells[fitting].sum())
+    found = np.zeros((3, len(first)))
+    found[0] = np.nan
+
+    def measure_pairs(pairs: Ints) -> None:
+        variables = np.column_stack([np.full(len(pairs), len(sizes) - 1), first[pairs], second[pairs]])
+        shapes = sizes[variables]
+        strides = np.column_stack([shapes[:, 1] * shapes[:, 2], shapes[:, 2], np.ones_like(pairs)])
+        starts = np.cumsum(np.append(1, cells[pairs]))
+        counts = np.zeros(starts[-1])
+        add_to_cells(
+            codes, weights, Layout(3 * np.arange(len(pairs) + 1), variables.ravel(), strides.ravel(), starts), counts
+        )
+        found[:, pairs] = _measure(counts, starts, shapes)
+
+    batches = [
+        batch
+        for span in spans(len(fitting), work)
+        for batch in np.split(
+            fitting[span], 1 + np.flatnonzero(np.diff(np.cumsum(cells[fitting[span]]) // _CELLS_AT_ONCE))
+        )
+    ]
+    thread_map(measure_pairs, batches, work)
+    return Dependence(*found)
 
 
 def relevance(model: Model, node: Node) -> float:
@@ -26,5 +113,34 @@ def relevance(model: Model, node: Node) -> float:
         return 0.0
     weights = node.counts if node.counts.any() else node.table
     others = tuple(axis for axis, parent in enumerate(node.family.parents) if parent != model.target)
-    by_class = weights.sum(axis=others)
-    return information(by_class.reshape(len(by_class), -1))
+    return float(measure([weights.sum(axis=others)]).information[0])
+
+
+@kernel
+def _measure(counts: Floats, starts: Ints, shapes: Ints) -> Floats:
+    """For each table, the dependence between its second and third axes given its first."""
+    found = np.zeros((3, len(shapes)))
+    for table in range(len(shapes)):
+        n_layers, n_rows, n_columns = shapes[table, 0], shapes[table, 1], shapes[table, 2]
+        rows, columns, gain = np.empty(n_rows), np.empty(n_columns), 0.0
+        for layer in range(n_layers):
+            start, total = starts[table] + layer * n_rows * n_columns, 0.0
+            rows[:], columns[:] = 0.0, 0.0
+            for i in range(n_rows):
+                for j in range(n_columns):
+                    rows[i] += counts[start + i * n_columns + j]
+                    columns[j] += counts[start + i * n_columns + j]
+                total += rows[i]
+            rows_seen = columns_seen = 0
+            for j in range(n_columns):
+                columns_seen += columns[j] > 0
+            for i in range(n_rows):
+                rows_seen += rows[i] > 0
+                for j in range(n_columns):
+                    cell = counts[start + i * n_columns + j]
+                    if cell > 0:
+                        gain += cell * np.log(cell * total / (rows[i] * columns[j]))
+            found[1, table] += total
+            found[2, table] += max(rows_seen - 1, 0) * max(columns_seen - 1, 0)
+        found[0, table] = max(gain, 0.0) / found[1, table] if found[1, table] > 0 else 0.0
+    return found

@@ -50,10 +50,12 @@ class Problem:
             if name != target
         }
 
-    def families(self, parents: dict[Name, tuple[Name, ...]]) -> list[Family]:
-        """The class above every attribute, which also has its `parents`, or else those that an expert gave it."""
-        target, parents = self.data.target, parents | self.settled_parents
-        return [Family.of(target), *(Family.of(name, target, *parents.get(name, ())) for name in self.data.attributes)]
+    def families(self, parents: Sequence[Sequence[int]] | None = None) -> list[Family]:
+        """The class above every attribute, which also has its `parents`, by position, or those of its expert's table."""
+        data, settled = self.data, self.settled_parents
+        chosen = {name: [data.names[j] for j in own] for name, own in zip(data.attributes, parents or (), strict=False)}
+        extra = ((name, settled.get(name, chosen.get(name, ()))) for name in data.attributes)
+        return [Family.of(data.target), *(Family.of(name, data.target, *others) for name, others in extra)]
 
     def fit(self, families: Sequence[Family], smoothing: Smoothing, counts: Sequence[Floats] | None = None) -> Model:
         """The model with this structure, from the counts and the experts' tables."""

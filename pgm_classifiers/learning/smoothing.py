@@ -17,10 +17,12 @@ from pgm_classifiers.variables.variable import Variable
 
 Smoothing: TypeAlias = str | float
 
-KNOBS = np.array([1.0, 0.25, 1.0, 0.0, 1.0, 0.0, 0, 0])
 _BANDWIDTHS = (0.015, 0.03, 0.06, 0.12, 0.24)
 _MOST_BLURRED_STATES = 128
-_STRONGEST = 2.0**20
+_WEAKEST, _STRONGEST = 0.25, 2.0**20
+_CAUTION = 2.0
+"""Classes are told apart by products of many tables, which multiply their errors: more smoothing than suits one
+table alone gives better posteriors."""
 
 
 class Estimate(NamedTuple):
@@ -43,7 +45,7 @@ def smooth(counts: Floats, variables: Sequence[Variable], n_parents: int, smooth
         step = np.minimum(counts, 1)
         return Estimate(table, _normalised(raised - step, raised.sum(members, keepdims=True) - step, members), table)
     ordered = np.array([len(v.values) if v.ordered and len(v.states) <= _MOST_BLURRED_STATES else 0 for v in variables])
-    parts = _back_off(counts.ravel(), np.array(counts.shape), ordered, KNOBS)
+    parts = _back_off(counts.ravel(), np.array(counts.shape), ordered)
     last = Estimate(*(part.reshape(counts.shape) for part in parts))
     if n_parents == counts.ndim - 1:
         return last
@@ -59,7 +61,7 @@ def _normalised(counts: Floats, totals: Floats, members: tuple[int, ...]) -> Flo
 
 
 @kernel
-def _back_off(counts: Floats, shape: Ints, ordered: Ints, knobs: Floats) -> tuple[Floats, Floats, Floats]:
+def _back_off(counts: Floats, shape: Ints, ordered: Ints) -> tuple[Floats, Floats, Floats]:
     """`ordered` has the number of states in order on each axis; the last axis is the node's own."""
     n_states = shape[-1]
     levels = [counts.copy()]
@@ -70,34 +72,34 @@ def _back_off(counts: Floats, shape: Ints, ordered: Ints, knobs: Floats) -> tupl
     table, own = np.empty(n_states), np.empty(n_states)
     for x in range(n_states):
         step = min(marginal[x], 1.0)
-        table[x] = (marginal[x] + knobs[0] / n_states) / (total + knobs[0])
-        own[x] = (marginal[x] - step + knobs[0] / n_states) / (total - step + knobs[0])
+        table[x] = (marginal[x] + 1 / n_states) / (total + 1)
+        own[x] = (marginal[x] - step + 1 / n_states) / (total - step + 1)
     other = own
     for depth in range(1, len(shape)):
         axes = np.arange(depth + 1)
         axes[depth] = len(shape) - 1
-        table, own, other = _level(levels.pop(), shape, ordered, axes, table, own, other, knobs)
+        table, own, other = _level(levels.pop(), shape, ordered, axes, table, own, other)
     return table, own, other
 
 
 @kernel
 def _level(
-    counts: Floats, shape: Ints, ordered: Ints, axes: Ints, table: Floats, own: Floats, other: Floats, knobs: Floats
+    counts: Floats, shape: Ints, ordered: Ints, axes: Ints, table: Floats, own: Floats, other: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Add the last parent among `axes` to an estimate that lacks it."""
     n_states, n_added = shape[-1], shape[axes[-2]]
-    strength, best, chosen = 4.0, -np.inf, _blur(counts, shape, ordered, axes, 0.0, knobs)
+    strength, best, chosen = 4.0, -np.inf, _blur(counts, shape, ordered, axes, 0.0)
     blurrable = False
     for axis in axes:
         blurrable |= ordered[axis] > 2
-    for trial in range(1 + len(_BANDWIDTHS) * (blurrable and knobs[2] > 0)):
-        blurred = _blur(counts, shape, ordered, axes, _BANDWIDTHS[trial - 1], knobs) if trial else chosen
-        tried, likelihood = _best_strength(counts, blurred, own, n_added, strength, knobs[1])
+    for trial in range(1 + len(_BANDWIDTHS) * blurrable):
+        blurred = _blur(counts, shape, ordered, axes, _BANDWIDTHS[trial - 1]) if trial else chosen
+        tried, likelihood = _best_strength(counts, blurred, own, n_added, strength)
         if likelihood < best - 1.0:
             break
         if likelihood > best + 1e-9:
             strength, best, chosen = tried, likelihood, blurred
-    strength *= knobs[4]
+    strength *= _CAUTION
     cells, rows, kept_in_cell, kept_in_row = chosen
     new_table, new_own, new_other = np.empty(len(counts)), np.empty(len(counts)), np.empty(len(counts))
     for row in range(len(rows)):
@@ -113,7 +115,7 @@ def _level(
 
 @kernel
 def _blur(
-    counts: Floats, shape: Ints, ordered: Ints, axes: Ints, bandwidth: float, knobs: Floats
+    counts: Floats, shape: Ints, ordered: Ints, axes: Ints, bandwidth: float
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Spread each count over neighbouring cells.
 
@@ -126,7 +128,7 @@ def _blur(
         kept_in_row, kept_in_cell = kept_in_cell, np.empty(len(kept_in_cell) * size)
         stays = np.ones(size)
         if bandwidth > 0 and ordered[axis] > 2:
-            spread = _spread(axis_totals(counts, size, after), ordered[axis], bandwidth, knobs)
+            spread = _spread(axis_totals(counts, size, after), ordered[axis], bandwidth)
             source, cells = cells, np.empty(len(counts))
             along_axis(source, spread, after, cells)
             for i in range(size):
@@ -137,7 +139,7 @@ def _blur(
 
 
 @kernel
-def _spread(totals: Floats, n_ordered: int, bandwidth: float, knobs: Floats) -> Floats:
+def _spread(totals: Floats, n_ordered: int, bandwidth: float) -> Floats:
     """The share of a count in state ``i`` that goes to state ``j``: it falls off with their distance in quantiles."""
     spread, rank, below = np.zeros((len(totals), len(totals))), np.empty(n_ordered), 0.0
     for i in range(n_ordered):
@@ -150,7 +152,7 @@ def _spread(totals: Floats, n_ordered: int, bandwidth: float, knobs: Floats) -> 
         reach = 0.0
         for j in range(n_ordered):
             z = abs(rank[i] - rank[j]) / (below * bandwidth)
-            spread[i, j] = (totals[j] + 0.5) * np.exp(-z if knobs[3] == 0 else -z * z / 4)
+            spread[i, j] = (totals[j] + 0.5) * np.exp(-z)
             reach += spread[i, j]
         for j in range(n_ordered):
             spread[i, j] /= reach
@@ -164,7 +166,6 @@ def _best_strength(
     own: Floats,
     n_added: int,
     start: float,
-    least: float,
 ) -> tuple[float, float]:
     """Double or halve the strength for as long as the leave-one-out likelihood rises."""
     cells, rows, kept_in_cell, kept_in_row = blurred
@@ -181,7 +182,7 @@ def _best_strength(
                         max(cells[cell] - step * kept_in_cell[cell], 0.0) + trial * own[row // n_added * n_states + x]
                     )
                     likelihood += counts[cell] * np.log(left / (rows[row] - step * kept_in_row[row] + trial))
-        if likelihood > best + 1e-9 and least <= trial <= _STRONGEST:
+        if likelihood > best + 1e-9 and _WEAKEST <= trial <= _STRONGEST:
             strength, best = trial, likelihood
         elif strength == start and factor > 1:
             factor = 0.5

@@ -10,6 +10,9 @@ from pgm_classifiers.variables.cuts import Tally, cut_points, mdl_positions, qua
 Rule: TypeAlias = str | int | tuple[float, ...] | Callable[[Tally], list[int]]
 """``"auto"``, ``"mdl"``, a number of quantile bins, cut points, or a function that chooses positions."""
 
+_QUANTILES = 10
+_MOST_BINS = 16
+
 
 def choose_cuts(column: Tally, rule: Rule) -> tuple[float, ...]:
     if isinstance(rule, tuple):
@@ -31,5 +34,17 @@ def check_cuts(where: str, cuts: Any) -> tuple[float, ...]:
     return tuple(points.tolist())
 
 
-def auto_positions(column: Tally) -> list[int]:
-    return mdl_positions(column, 15) or quantile_positions(column, 4)
+def auto_positions(
+    column: Tally, n_quantiles: int = _QUANTILES, most: int = _MOST_BINS, shift: float = 0.0
+) -> list[int]:
+    """MDL's cuts, which mark where the class changes, and then quantiles that split whatever wide bins remain.
+
+    MDL alone often accepts no cut on a small table. Finer bins cost little, since neighbours share their counts.
+    """
+    below = column.weight_below()
+    chosen = mdl_positions(column, most - 1)
+    edges = below[[0, *chosen, -1]]
+    quantiles = np.array(quantile_positions(column, n_quantiles, shift), np.int64)
+    room = abs(below[quantiles, None] - edges).min(axis=1)
+    wide = room > below[-1] / n_quantiles / 2
+    return sorted(chosen + quantiles[wide][np.argsort(-room[wide], kind="stable")][: most - 1 - len(chosen)].tolist())

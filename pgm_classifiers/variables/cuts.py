@@ -25,6 +25,10 @@ class Tally(NamedTuple):
     def distinct(self) -> Array:
         return self.values[self.bounds[:-1]]
 
+    def weight_below(self) -> Floats:
+        """The weight below each position, and then the total."""
+        return np.append(0.0, np.cumsum(self.weights)[self.bounds[1:] - 1])
+
 
 def tally(values: Array, classes: Ints, weights: Floats) -> Tally:
     """Sort a column. Gaps and entries of no weight are left out."""
@@ -50,7 +54,7 @@ def cut_points(column: Tally, positions: list[int]) -> tuple[float, ...]:
 
 def quantile_positions(column: Tally, n_bins: int, shift: float = 0.0) -> list[int]:
     """Positions that give bins of nearly equal weight, moved by `shift` of a bin."""
-    below = np.cumsum(column.weights)[column.bounds[1:] - 1]
+    below = column.weight_below()[1:]
     if len(below) <= n_bins:
         return list(range(1, len(below)))
     wanted = below[-1] * (np.arange(1, n_bins) + shift) / n_bins

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.variable import Name, Variable, in_order
+
+Group: TypeAlias = tuple[Name, ...]
+"""The variables that one node stands for."""
 
 
 class Family(NamedTuple):
@@ -17,7 +20,7 @@ class Family(NamedTuple):
 
     name: Name
     parents: tuple[Name, ...]
-    members: tuple[Name, ...]
+    members: Group
 
     @classmethod
     def of(cls, name: Name, *parents: Name) -> "Family":

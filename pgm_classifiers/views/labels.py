@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 from itertools import islice, product
 
-from pgm_classifiers.variables.model import Model, Node
+from pgm_classifiers.variables.model import Family, Model, Node
 
 INK = "#1f2933"
 MUTED = "#616e7c"
@@ -29,9 +29,9 @@ def escaped(value: object, longest: int = _LONGEST_TEXT) -> str:
     return html.escape(text if text.strip() else f"'{text}'").replace("\\", "\\\\")
 
 
-def name_label(node: Node) -> str:
+def name_label(family: Family) -> str:
     """The node's name; a joined node lists its members."""
-    return "<BR/>+ ".join(escaped(member) for member in node.family.members)
+    return "<BR/>+ ".join(escaped(member) for member in family.members)
 
 
 def table_label(model: Model, node: Node) -> str:
@@ -47,7 +47,7 @@ def table_label(model: Model, node: Node) -> str:
         lines.append(keys + [_cell("*" * starred + probability(value), "RIGHT") for value in row[:shown]])
     notes = _left_out(len(table) - _MOST_ROWS, "row") + _left_out(len(states) - shown, "state")
     notes += ["* set by an expert"] * any(by_expert[:_MOST_ROWS])
-    return _boxed(name_label(node).replace("<BR/>", " "), node.family.name == model.target, lines, notes)
+    return _boxed(name_label(node.family).replace("<BR/>", " "), node.family.name == model.target, lines, notes)
 
 
 def probability(value: float) -> str:

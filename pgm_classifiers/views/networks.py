@@ -1,13 +1,15 @@
 """Draw a model's network."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import graphviz
 import networkx as nx
 
 from pgm_classifiers.learning.information import relevance
 from pgm_classifiers.messages import check_number
-from pgm_classifiers.variables.model import Model, Node
+from pgm_classifiers.variables.model import Family, Group, Model
 from pgm_classifiers.variables.variable import Name
 from pgm_classifiers.views.drawing import Drawing
 from pgm_classifiers.views.labels import ACCENT, INK, MUTED, RULE, TINT, escaped, name_label, table_label
@@ -29,29 +31,67 @@ def new_graph(sideways: bool = False) -> graphviz.Digraph:
 
 def draw_network(model: Model, cpts: bool, max_nodes: int | None) -> Drawing:
     """The network, or the `max_nodes` nodes of it that matter most to the class."""
-    shown = most_relevant(model, max_nodes)
-    graph = new_graph(sideways=_widest_layer(model, shown) > (4 if cpts else 8))
-    add_network(graph, model, shown, cpts=cpts)
-    if notes := _notes(model, shown):
+    sketch = Sketch.of(model, cpts, max_nodes)
+    graph = new_graph(sketch.sideways)
+    sketch.add_to(graph)
+    if notes := left_out_notes(model, sketch):
         graph.attr(label=f"<{'<BR/>'.join(notes)}>", labelloc="b")
     return Drawing(graph)
 
 
-def add_network(
-    graph: graphviz.Digraph, model: Model, shown: Collection[Name], *, cpts: bool = False, prefix: str = "n"
-) -> dict[Name, str]:
-    """Add the `shown` nodes and the arcs among them, and return their identifiers, which hold no user's text."""
-    nodes = [node for name, node in model.nodes.items() if name in shown]
-    ids = {node.family.name: f"{prefix}{place}" for place, node in enumerate(nodes)}
-    for node in nodes:
-        graph.node(ids[node.family.name], **_look(model, node, cpts))
-    arcs = [(parent, node.family.name) for node in nodes for parent in node.family.parents if parent in ids]
-    from_class = sum(parent == model.target for parent, _ in arcs)
-    # Where the class points to everything, its arcs say nothing: they step back so that the others can be read.
-    faint = {"color": RULE, "weight": "0"} if len(nodes) - 1 == from_class < len(arcs) else {}
-    for parent, child in arcs:
-        graph.edge(ids[parent], ids[child], **(faint if parent == model.target else {}))
-    return ids
+@dataclass(frozen=True)
+class Sketch:
+    """What to draw of one network: some families, the labels of those that show tables, and one that is struck out."""
+
+    target: Name
+    families: list[Family]
+    tables: dict[Name, str] = field(default_factory=dict)
+    eliminated: Group = ()
+
+    @classmethod
+    def of(cls, model: Model, cpts: bool, max_nodes: int | None) -> "Sketch":
+        shown = most_relevant(model, max_nodes)
+        nodes = [node for name, node in model.nodes.items() if name in shown]
+        tables = {node.family.name: table_label(model, node) for node in nodes if cpts}
+        return cls(model.target, [node.family for node in nodes], tables)
+
+    @property
+    def sideways(self) -> bool:
+        """Labels are wide, so a crowded layer is better stacked."""
+        return max(self._layers) > (4 if self.tables else 6)
+
+    @property
+    def deep(self) -> bool:
+        return len(self._layers) > 3
+
+    @cached_property
+    def _layers(self) -> list[int]:
+        return [len(layer) for layer in nx.topological_generations(_arcs(self.families))]
+
+    def add_to(self, graph: graphviz.Digraph, prefix: str = "n") -> None:
+        """Add the nodes and arcs, under identifiers that hold no user's text."""
+        ids = {family.name: f"{prefix}{place}" for place, family in enumerate(self.families)}
+        for family in self.families:
+            graph.node(ids[family.name], **self._look(family))
+        arcs = [(parent, family) for family in self.families for parent in family.parents if parent in ids]
+        from_class = sum(parent == self.target for parent, _ in arcs)
+        # Where the class points to everything, its arcs say nothing: they step back so that the others can be read.
+        faint = {"color": RULE, "weight": "0"} if len(ids) - 1 == from_class < len(arcs) else {}
+        for parent, family in arcs:
+            look = {"style": "dotted", "color": MUTED} if family.members == self.eliminated else {}
+            graph.edge(ids[parent], ids[family.name], **(look or (faint if parent == self.target else {})))
+
+    def _look(self, family: Family) -> dict[str, str]:
+        name = name_label(family)
+        if family.name in self.tables:
+            return {"label": self.tables[family.name], "shape": "plain", "fontsize": "11"}
+        if family.name == self.target:
+            look = {"shape": "ellipse", "style": "filled", "fillcolor": ACCENT, "fontcolor": "white"}
+            return {"label": f"<<B>{name}</B>>", "peripheries": "2", **look}
+        box = {"shape": "box", "height": "0.35", "margin": "0.14,0.06", "peripheries": str(1 + family.joined)}
+        if family.members == self.eliminated:
+            return {"label": f"<<S>{name}</S>>", "style": "rounded,dashed", "color": MUTED, "fontcolor": MUTED, **box}
+        return {"label": f"<{name}>", "style": "rounded,filled", "fillcolor": TINT, **box}
 
 
 def most_relevant(model: Model, max_nodes: int | None) -> set[Name]:
@@ -60,35 +100,24 @@ def most_relevant(model: Model, max_nodes: int | None) -> set[Name]:
         check_number("max_nodes", max_nodes, 1, whole=True, other="None")
     if max_nodes is None or len(model.nodes) <= max_nodes:
         return set(model.nodes)
-    steps = nx.single_source_shortest_path_length(_arcs(model, model.nodes).to_undirected(), model.target)
+    graph = _arcs([node.family for node in model.nodes.values()])
+    steps = nx.single_source_shortest_path_length(graph.to_undirected(), model.target)
     ranked = sorted(model.nodes, key=lambda name: (steps.get(name, len(steps)), -relevance(model, model.nodes[name])))
     return set(ranked[:max_nodes])
 
 
-def _arcs(model: Model, shown: Collection[Name]) -> nx.DiGraph:
-    graph = nx.DiGraph((p, name) for name in shown for p in model.nodes[name].family.parents if p in shown)
-    graph.add_nodes_from(shown)
+def _arcs(families: Sequence[Family]) -> nx.DiGraph:
+    graph = nx.DiGraph()
+    graph.add_nodes_from(family.name for family in families)
+    graph.add_edges_from([(parent, family.name) for family in families for parent in family.parents if parent in graph])
     return graph
 
 
-def _widest_layer(model: Model, shown: Collection[Name]) -> int:
-    return max(map(len, nx.topological_generations(_arcs(model, shown))))
-
-
-def _look(model: Model, node: Node, cpts: bool) -> dict[str, str]:
-    if cpts:
-        return {"label": table_label(model, node), "shape": "plain", "fontsize": "11"}
-    if node.family.name == model.target:
-        look = {"shape": "ellipse", "style": "filled", "fillcolor": ACCENT, "fontcolor": "white", "peripheries": "2"}
-        return {"label": f"<<B>{name_label(node)}</B>>", **look}
-    look = {"shape": "box", "style": "rounded,filled", "fillcolor": TINT, "height": "0.35", "margin": "0.14,0.06"}
-    return {"label": f"<{name_label(node)}>", "peripheries": str(1 + node.family.joined), **look}
-
-
-def _notes(model: Model, shown: Collection[Name]) -> list[str]:
+def left_out_notes(model: Model, sketch: Sketch) -> list[str]:
+    """Lines that say what the drawing does not show."""
     notes = []
-    if len(shown) < len(model.nodes):
-        notes.append(f"The {len(shown):,} of {len(model.nodes):,} nodes that matter most to the class.")
+    if len(sketch.families) < len(model.nodes):
+        notes.append(f"The {len(sketch.families):,} of {len(model.nodes):,} nodes that matter most to the class.")
     for reason in dict.fromkeys(model.left_out.values()):
         names = [name for name, why in model.left_out.items() if why == reason]
         more = f" and {len(names) - _MOST_NAMED_IN_NOTE:,} more" if len(names) > _MOST_NAMED_IN_NOTE else ""

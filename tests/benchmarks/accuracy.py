@@ -33,6 +33,13 @@ def forest():
 
 MODELS = {
     "naive": lambda: pgmc.NaiveBayes(),
+    "semi-naive": lambda: pgmc.SemiNaiveBayes(),
+    "tan": lambda: pgmc.TAN(),
+    "kdb": lambda: pgmc.KDB(),
+    "aode": lambda: pgmc.AODE(),
+    "naive-conditional": lambda: pgmc.NaiveBayes(objective="conditional"),
+    "tan-conditional": lambda: pgmc.TAN(objective="conditional"),
+    "ensemble": lambda: pgmc.NetworkEnsemble(),
     "forest": forest,
 }
 

@@ -1,0 +1,81 @@
+"""Naive Bayes with arcs among its attributes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pgm_classifiers.classifiers.learned import LearnedNetwork
+from pgm_classifiers.learning.constraints import Constraints, attribute_position
+from pgm_classifiers.learning.information import class_dependence, pair_dependence
+from pgm_classifiers.learning.k_dependence import choose_parents
+from pgm_classifiers.learning.problem import Problem
+from pgm_classifiers.learning.trees import PENALTIES, chow_liu
+from pgm_classifiers.messages import check_choice, check_number
+from pgm_classifiers.variables.model import Family
+from pgm_classifiers.variables.variable import Name
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TAN(LearnedNetwork):
+    """Tree-augmented naive Bayes: besides the class, each attribute has one parent, in a Chow-Liu tree.
+
+    See `BayesClassifier` for the shared parameters.
+
+    Parameters
+    ----------
+    root : attribute
+        Where the tree starts; by default at the attribute that says most about the class.
+    prune : None, "aic" or "bic"
+        Keep only the arcs that pay for their parameters under this score, which leaves a forest.
+    required, forbidden : lists of (parent, child) among the attributes
+
+    >>> from pgm_classifiers import load_example
+    >>> TAN().fit(*load_example("garden")).network_.get_parents("growth")
+    ['problem', 'wilting']
+    """
+
+    root: Name | None = None
+    prune: str | None = None
+    required: Any = None
+    forbidden: Any = None
+
+    def _structure(self, problem: Problem) -> list[Family]:
+        if self.prune is not None:
+            check_choice("prune", self.prune, PENALTIES)
+        constraints = Constraints.of(problem, self.required, self.forbidden, most_parents=1)
+        root = None if self.root is None else attribute_position("root", self.root, problem.data)
+        if root is not None and constraints.required[root]:
+            raise ValueError(f"{self.root!r} cannot be the root, because an arc into it is required.")
+        return problem.families(chow_liu(problem.data, constraints, root, self.prune))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class KDB(LearnedNetwork):
+    """The k-dependence Bayesian classifier: each attribute has up to `k` parents among more informative ones.
+
+    See `BayesClassifier` for the shared parameters. With ``objective="conditional"`` a node's parents are chosen so
+    that they are linked to one another, as that fit needs.
+
+    Parameters
+    ----------
+    k : int
+    max_width : int or None
+        Bounds the treewidth among the attributes (at `k`, if that is more), which bounds the cost of summing out gaps.
+        None is Sahami's original search.
+    required, forbidden : lists of (parent, child) among the attributes
+    """
+
+    k: int = 2
+    max_width: int | None = 5
+    required: Any = None
+    forbidden: Any = None
+
+    def _structure(self, problem: Problem) -> list[Family]:
+        check_number("k", self.k, whole=True)
+        if self.max_width is not None:
+            check_number("max_width", self.max_width, 1, whole=True, other="None")
+        data, constraints = problem.data, Constraints.of(problem, self.required, self.forbidden, self.k)
+        strength, linked = pair_dependence(data).gain, self.objective == "conditional"
+        parents = choose_parents(
+            class_dependence(data).gain, strength, data.sizes, constraints, self.k, width=self.max_width, linked=linked
+        )
+        return problem.families(parents)

@@ -1,0 +1,139 @@
+"""Semi-naive Bayes."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from pgm_classifiers.classifiers.single import SingleNetwork
+from pgm_classifiers.learning.conditional import ConditionalFit
+from pgm_classifiers.learning.node_operations import ELIMINATE_FIRST, JOIN, Network, Step, operated_on
+from pgm_classifiers.learning.node_scores import Scorer
+from pgm_classifiers.learning.semi_naive import SCORINGS, Search, Settings
+from pgm_classifiers.learning.splits import seed_from
+from pgm_classifiers.learning.tables import estimate
+from pgm_classifiers.learning.training import Training, encode_rows
+from pgm_classifiers.messages import check_choice, check_number
+from pgm_classifiers.variables.model import Model, Node
+from pgm_classifiers.variables.variable import Name
+from pgm_classifiers.views.drawing import Drawing
+from pgm_classifiers.views.history import draw_history, history_frame
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SemiNaiveBayes(SingleNetwork):
+    """Naive Bayes, improved by eliminating attributes and by joining those that are dependent given the class.
+
+    See `BayesClassifier` for the shared parameters, and docs/structures.md for the procedure and the paper's settings.
+
+    Parameters
+    ----------
+    min_information : "auto" or number
+        An attribute with less mutual information with the class, in nats, is eliminated first. "auto" uses a G test,
+        spares attributes that depend on another, and eliminates only where the score does not suffer.
+    min_dependence : "auto" or number
+        A pair with more conditional mutual information is dependent. "auto" uses a G test.
+    validation : "loo" or fraction
+        Score by leave-one-out, or on that share of the rows, held out. The final tables use all rows.
+    scoring : "log_loss" or "accuracy"
+    forced : bool
+        Whether a dependent pair must lose a member or be joined, or may be left alone.
+    max_steps : int or None
+        Stop after this many changes. 0 gives plain naive Bayes, to ``eliminate`` and ``join`` by hand.
+    random_state : int, RandomState or None
+        Chooses the held-out rows.
+
+    >>> from pgm_classifiers import load_example
+    >>> model = SemiNaiveBayes(max_steps=0).fit(*load_example("garden")).join("wilting", "growth").eliminate("season")
+    >>> model.history_["action"].tolist()
+    ['start', 'join wilting and growth', 'eliminate season']
+    """
+
+    min_information: float | str = "auto"
+    min_dependence: float | str = "auto"
+    validation: float | str = "loo"
+    scoring: str = "log_loss"
+    forced: bool = False
+    max_steps: int | None = None
+    random_state: Any = 0
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """Every step: what was measured, each alternative's score, what was done, and the accuracy that it left."""
+        self._holder()
+        return history_frame(self._steps, self.scoring)
+
+    def draw_history(self, max_panels: int = 12, max_nodes: int = 24) -> Drawing:
+        """The network at the start and after each change, with its accuracy."""
+        check_number("max_panels", max_panels, 2, whole=True)
+        check_number("max_nodes", max_nodes, 3, whole=True)
+        return draw_history(self._any_model, self._steps, max_panels, max_nodes)
+
+    def eliminate(self, node: Name, *, X: Any = None, y: Any = None, sample_weight: Any = None) -> Self:
+        """Remove a node, and add to ``history_`` what that does to accuracy.
+
+        After ``load`` or ``partial_fit`` the training rows are not at hand, so give them as `X` and `y`.
+        """
+        return self._operate((node,), ELIMINATE_FIRST, X, y, sample_weight)
+
+    def join(self, first: Name, second: Name, *, X: Any = None, y: Any = None, sample_weight: Any = None) -> Self:
+        """Make two nodes one, whose states are the pairs of theirs. Otherwise like ``eliminate``."""
+        return self._operate((first, second), JOIN, X, y, sample_weight)
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Model:
+        settings = self._settings()
+        problem = self._pose(self._rows(X, y, sample_weight), classes)
+        by_expert = problem.fit([f for f in problem.families() if f.name in problem.tables], self.smoothing).nodes
+        network = Network(self._scorer(problem.data, by_expert), [(name,) for name in problem.data.attributes])
+        Search(network, settings).run()
+        model = self._fit_tables(problem, network.families())
+        self._steps: list[Step] = network.history
+        self._training: Training | None = network.scorer.rows
+        return model
+
+    def _update(self, model: Model) -> None:
+        super()._update(model)
+        self._training = None
+
+    def _operate(self, names: tuple[Name, ...], choice: str, X: Any, y: Any, sample_weight: Any) -> Self:
+        model, data = self._any_model, self._training
+        if X is not None:
+            fixed = {name: replace(variable, declared=True) for name, variable in model.variables.items()}
+            reading = self._reading(model.columns, model.named)
+            data = encode_rows(self._rows(X, y, sample_weight, model), model.target, reading, fixed, discover=[])
+        if data is None:
+            raise ValueError("The training rows are not kept by save or partial_fit. Give them as X= and y=.")
+        by_expert = {name: node for name, node in model.nodes.items() if node.expert is not None}
+        model, step = operated_on(model, self._scorer(data, by_expert), names, choice)
+        if self.objective == "conditional":
+            nodes = [
+                estimate(n.family, n.counts, n.expert, model.variables, self.smoothing) for n in model.nodes.values()
+            ]
+            counted = model.with_nodes(*nodes)
+            model = self._finished(ConditionalFit(counted, data, self.smoothing).result())
+        self._holder().replace(model)
+        self._steps = [*self._steps, step]
+        return self
+
+    def _scorer(self, data: Training, by_expert: dict[Name, Node]) -> Scorer:
+        share = None if isinstance(self.validation, str) else self.validation
+        return Scorer(data, by_expert, self.smoothing, share, seed_from(self.random_state))
+
+    def _settings(self) -> Settings:
+        check_choice("scoring", self.scoring, SCORINGS)
+        if self.max_steps is not None:
+            check_number("max_steps", self.max_steps, whole=True, other="None")
+        if self.validation != "loo" and not (isinstance(self.validation, float) and 0 < self.validation < 1):
+            raise ValueError(f"validation must be 'loo' or a fraction between 0 and 1; got {self.validation!r}.")
+        thresholds = (
+            _threshold("min_information", self.min_information),
+            _threshold("min_dependence", self.min_dependence),
+        )
+        return Settings(*thresholds, self.scoring, bool(self.forced), self.max_steps)
+
+
+def _threshold(parameter: str, value: Any) -> float | None:
+    if value == "auto":
+        return None
+    check_number(parameter, value, other="'auto'")
+    return float(value)

@@ -1,0 +1,57 @@
+"""Held-out rows that depend neither on the order of the rows nor on whether a row is repeated or weighted."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from pgm_classifiers.arrays import Array, Floats, offsets
+from pgm_classifiers.learning.training import Training
+from pgm_classifiers.variables.codes import SparseCodes, take_rows
+
+
+def distinct_rows(data: Training, seed: int = 0) -> Training:
+    """Each distinct row once, with its total weight: class by class, and shuffled by `seed` within a class."""
+    kept = np.flatnonzero(data.weights)
+    _, first, copies = np.unique(_hashes(data, seed)[kept], return_index=True, return_inverse=True)
+    order = np.argsort(data.classes[kept[first]], kind="stable")
+    return replace(
+        data, codes=take_rows(data.codes, kept[first][order]), weights=np.bincount(copies, data.weights[kept])[order]
+    )
+
+
+def seed_from(random_state: Any) -> int:
+    """A seed for the ``random_state`` parameter, as scikit-learn reads it."""
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def held_out(weights: Floats, share: float, fold: int = 0) -> Floats:
+    """The part of each weight that is held out, when the rows are dealt out one at a time in order.
+
+    With a share of ``1 / n``, the folds ``0 .. n - 1`` divide every weight among them.
+
+    >>> held_out(np.array([1.0, 1, 4]), 1 / 2).tolist()
+    [0.0, 1.0, 2.0]
+    """
+    unit = min(1.0, weights.max())
+    dealt = np.cumsum(np.append(0, weights)) / unit
+    whole = np.floor(dealt)
+    before, after = (np.floor((whole + fold + ahead) * share + 1e-9) for ahead in (0, 1))
+    held = np.diff(before + (after - before) * (dealt - whole)) * unit
+    return np.where(held > weights * (1 - 1e-9), weights, np.where(held < weights * 1e-9, 0, held))
+
+
+def _hashes(data: Training, seed: int) -> Array:
+    """The sum of a random 64-bit word for each of a row's codes (Zobrist hashing). A gap has the word before state 0."""
+    starts = offsets(size + 1 for size in data.sizes)[:-1] + 1
+    words = np.random.default_rng(seed).integers(0, 2**64, starts[-1] + data.sizes[-1], np.uint64)
+    codes = data.codes
+    if not isinstance(codes, SparseCodes):
+        hashes = np.zeros(len(data.weights), np.uint64)
+        for start, line in zip(starts, codes, strict=True):
+            hashes += words[start + np.maximum(line, -1)]
+        return hashes
+    stored, usual = codes.stored, words[starts + np.maximum(codes.defaults, -1)]
+    changes = words[starts[stored.indices] + np.maximum(stored.data, -1)] - usual[stored.indices]
+    return np.add.reduceat(changes, stored.indptr[:-1]) + usual.sum()  # each row stores its class, so none is empty
