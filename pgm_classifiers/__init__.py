@@ -7,28 +7,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 _HOMES = {
+    "AODE": "classifiers.aode",
     "Drawing": "views.drawing",
     "ExpertTable": "learning.expert_tables",
     "ImpossibleEvidenceError": "inference.posteriors",
     "KDB": "classifiers.augmented",
-    "TAN": "classifiers.augmented",
-    "SemiNaiveBayes": "classifiers.semi_naive",
-    "AODE": "classifiers.aode",
-    "NetworkEnsemble": "classifiers.ensemble",
     "LimitError": "limits",
     "NaiveBayes": "classifiers.naive",
     "NetworkClassifier": "classifiers.network",
+    "NetworkEnsemble": "classifiers.ensemble",
+    "SemiNaiveBayes": "classifiers.semi_naive",
+    "TAN": "classifiers.augmented",
     "UnknownValueWarning": "inference.observations",
+    "conditional_mutual_information": "views.information",
     "load": "persistence.files",
     "load_example": "formats.examples",
     "load_structure": "formats.examples",
+    "mutual_information": "views.information",
     "read_table": "formats.tables",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from pgm_classifiers.classifiers.aode import AODE as AODE
+    from pgm_classifiers.classifiers.augmented import KDB as KDB
+    from pgm_classifiers.classifiers.augmented import TAN as TAN
+    from pgm_classifiers.classifiers.ensemble import NetworkEnsemble as NetworkEnsemble
     from pgm_classifiers.classifiers.naive import NaiveBayes as NaiveBayes
     from pgm_classifiers.classifiers.network import NetworkClassifier as NetworkClassifier
+    from pgm_classifiers.classifiers.semi_naive import SemiNaiveBayes as SemiNaiveBayes
     from pgm_classifiers.formats.examples import load_example as load_example
     from pgm_classifiers.formats.examples import load_structure as load_structure
     from pgm_classifiers.formats.tables import read_table as read_table
@@ -38,6 +45,8 @@ if TYPE_CHECKING:
     from pgm_classifiers.limits import LimitError as LimitError
     from pgm_classifiers.persistence.files import load as load
     from pgm_classifiers.views.drawing import Drawing as Drawing
+    from pgm_classifiers.views.information import conditional_mutual_information as conditional_mutual_information
+    from pgm_classifiers.views.information import mutual_information as mutual_information
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,9 @@ TABLE_CELLS = 2**24
 MODEL_CELLS = 2**28
 """Cells in all the tables of one model."""
 
+CONDITIONAL_CELLS = 2**24
+"""Cells in all the tables of a conditional fit, whose optimiser holds about twenty numbers for each."""
+
 PAIRED_COLUMNS = 5000
 """Attributes in a search that weighs every pair of them."""
 

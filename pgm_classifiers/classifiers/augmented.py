@@ -29,8 +29,8 @@ class TAN(LearnedNetwork):
     required, forbidden : lists of (parent, child) among the attributes
 
     >>> from pgm_classifiers import load_example
-    >>> TAN().fit(*load_example("garden")).network_.get_parents("growth")
-    ['problem', 'wilting']
+    >>> TAN().fit(*load_example("garden")).network_.get_parents("wilting")
+    ['problem', 'growth']
     """
 
     root: Name | None = None

@@ -41,7 +41,9 @@ class Composite(BayesClassifier):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
         self._check_parameters()
-        self.members_ = [self._member(self._finished(model)) for model in self._learn(X, y, sample_weight, classes)]
+        self.members_: list[Any] = [
+            self._member(self._finished(model)) for model in self._learn(X, y, sample_weight, classes)
+        ]
         return self
 
     def _member(self, model: Model) -> NetworkClassifier:

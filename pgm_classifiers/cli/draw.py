@@ -14,11 +14,21 @@ def draw(
     model: SavedModel,
     out: Annotated[Path | None, Option(help="An .svg, .png, .pdf or .dot file. By default, MODEL as .svg.")] = None,
     cpts: Annotated[bool, Option("--cpts", help="Show the probability tables.")] = False,
-    max_nodes: Annotated[int, Option(min=1, help="A larger network shows the nodes that matter most.")] = 60,
+    max_nodes: Annotated[int | None, Option(min=1, help="A larger network shows the nodes that matter most.")] = None,
+    member: Annotated[int | None, Option(min=0, help="Draw one member of an AODE or an ensemble, from 0.")] = None,
+    history: Annotated[bool, Option("--history", help="Draw the steps of a semi-naive search.")] = False,
 ) -> None:
     """Draw a saved model."""
     out = out or model.with_suffix(".svg")
     check_output(out, model)
     with step(f"Drawing {model}"):
-        pgm_classifiers.load(model).draw(cpts=cpts, max_nodes=max_nodes).save(out)
+        classifier, size = pgm_classifiers.load(model), {} if max_nodes is None else {"max_nodes": max_nodes}
+        if member is not None:
+            members = getattr(classifier, "members_", [])
+            if member >= len(members):
+                raise ValueError(f"{model} has {len(members)} members, so there is no member {member}.")
+            classifier = members[member]
+        if history and (cpts or not hasattr(classifier, "draw_history")):
+            raise ValueError("--history is for a semi-naive model, and draws no tables.")
+        (classifier.draw_history(**size) if history else classifier.draw(cpts=cpts, **size)).save(out)
     say(f"Saved {out}.")

@@ -1,5 +1,7 @@
 """``pgmc fit``."""
 
+import json
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +16,16 @@ from pgm_classifiers.messages import listing
 
 class Kind(StrEnum):
     NAIVE = "naive"
+    SEMI_NAIVE = "semi-naive"
+    TAN = "tan"
+    KDB = "kdb"
+    AODE = "aode"
+    ENSEMBLE = "ensemble"
+
+
+class Objective(StrEnum):
+    JOINT = "joint"
+    CONDITIONAL = "conditional"
 
 
 class Missing(StrEnum):
@@ -21,7 +33,14 @@ class Missing(StrEnum):
     STATE = "state"
 
 
-_CLASSES = {Kind.NAIVE: "NaiveBayes"}
+_CLASSES = {
+    Kind.NAIVE: "NaiveBayes",
+    Kind.SEMI_NAIVE: "SemiNaiveBayes",
+    Kind.TAN: "TAN",
+    Kind.KDB: "KDB",
+    Kind.AODE: "AODE",
+    Kind.ENSEMBLE: "NetworkEnsemble",
+}
 
 
 def fit(
@@ -29,6 +48,13 @@ def fit(
     target: Annotated[str, Option(help="The column to predict.")],
     out: Annotated[Path, Option(help="Where the model goes.")],
     model: Annotated[Kind, Option(help="The kind of classifier.")] = Kind.NAIVE,
+    objective: Annotated[
+        Objective | None, Option(help="Count, or fit for the posterior (as the ensemble does).")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any other parameter, as text or JSON. Repeatable."),
+    ] = None,
     smoothing: Annotated[str, Option(help="'auto', or a number to add to every count.")] = "auto",
     bins: Annotated[str, Option(help="'auto', 'mdl', or a number of quantile bins.")] = "auto",
     missing: Annotated[Missing, Option(help="Sum a gap out, or make it a state.")] = Missing.MARGINALIZE,
@@ -44,6 +70,10 @@ def fit(
     """Learn a classifier from a table and save it."""
     check_output(out, data)
     with step(f"Reading {data}"):
+        classifier = getattr(pgm_classifiers, _CLASSES[model])(
+            smoothing=_value(smoothing), bins=_value(bins), missing=missing.value, categorical=categorical or None
+        )
+        classifier.set_params(**({"objective": objective.value} if objective else {}) | _parameters(settings or []))
         as_text = [*(text or ()), *(drop or ())]
         table = pgm_classifiers.read_table(
             data, sep=sep, decimal=decimal, encoding=encoding, skip_rows=skip_rows, text=as_text
@@ -53,12 +83,6 @@ def fit(
         raise ValueError(f"{data} has no column {listing(unknown)}. Its columns are {listing(table, 50)}.")
     table.index += 1  # messages then count the rows as a person does
     with step(f"Learning from {len(table):,} rows"):
-        classifier = getattr(pgm_classifiers, _CLASSES[model])(
-            smoothing=_number_or_word(smoothing),
-            bins=_number_or_word(bins),
-            missing=missing.value,
-            categorical=categorical or None,
-        )
         try:
             classifier.fit(table.drop(columns=aside), _labels(table[target]), table[weight] if weight else None)
         except ValueError as error:
@@ -74,8 +98,15 @@ def _labels(column: Any) -> Any:
     return column.convert_dtypes() if column.dtype.kind == "f" else column
 
 
-def _number_or_word(text: str) -> int | float | str:
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        return text
+def _parameters(settings: list[str]) -> dict[str, Any]:
+    if odd := [setting for setting in settings if "=" not in setting]:
+        raise ValueError(f"--set takes NAME=VALUE; got {odd[0]!r}.")
+    return {name.replace("-", "_"): _value(text) for name, text in (setting.split("=", 1) for setting in settings)}
+
+
+def _value(text: str) -> Any:
+    """JSON, a number or one of Python's constants; anything else is text."""
+    for read in (json.loads, float, {"True": True, "False": False, "None": None}.__getitem__):
+        with suppress(ValueError, KeyError):
+            return read(text)
+    return text

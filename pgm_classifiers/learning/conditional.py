@@ -7,7 +7,10 @@ classes of whole rows are too sure of themselves on rows with gaps.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import cycle
+from math import ceil
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +18,7 @@ from scipy.special import log_softmax
 
 from pgm_classifiers.arrays import Floats, Ints
 from pgm_classifiers.inference.compiled import Compiled
-from pgm_classifiers.learning.normalisation import Normaliser, class_last, linked_nodes, scope_of
+from pgm_classifiers.learning.normalisation import Normaliser, linked_nodes, scope_of
 from pgm_classifiers.learning.regression import Regression
 from pgm_classifiers.learning.smoothing import Smoothing
 from pgm_classifiers.learning.splits import distinct_rows, held_out
@@ -27,18 +30,19 @@ from pgm_classifiers.variables.codes import dense_block, take_rows
 from pgm_classifiers.variables.model import Model
 from pgm_classifiers.variables.variable import GAP
 
-FOLDS = 5
-K = dict(
-    boost=1.0,
-    mu=0.4,
-    blends=((1.0, 0.0), (0.8, 0.1), (0.6, 0.2), (0.45, 0.3), (0.3, 0.45), (0.15, 0.65), (0.0, 1.0)),
-    first=2,
-)
+_FOLDS = 5
+_PASSES = 100
+"""Roughly how often a fit goes over its rows, to tell whether threads are worth starting."""
 
-_RIDGES = 256.0 / 4.0 ** np.arange(8)
 _ENOUGH_HELD_OUT = 2000
+_RIDGES = 256.0 / 4.0 ** np.arange(8)
+_RIDGE_IN_A_CROWD = 0.4
+"""Averaging removes some of the members' variance, so each needs less ridge than it would alone."""
+
+_BLENDS = ((1.0, 0.0), (0.8, 0.1), (0.6, 0.2), (0.45, 0.3), (0.3, 0.45), (0.15, 0.65), (0.0, 1.0))
+_FIRST_BLEND = 1
 _JUDGING_ROWS = 400
-_BLANKED_SHARE = 1 / 3
+_BLANKED_SHARE, _BLANKED_IMPORTANCE = 1 / 3, 0.35
 
 
 class Regularisation(NamedTuple):
@@ -66,47 +70,42 @@ class ConditionalFit:
         """The model with its tables refitted. Its counts stay as they are."""
         choice = choice or choose_regularisation([self])
         weights = self.regression.tables(self.regression.fit(self.data.weights, choice.ridge))
-        return _blended(self.model, Normaliser(self.nodes, self.model.target), weights, choice.fitted, choice.counted)
+        return _blended(self.model, Normaliser(self.nodes, self.model.target), weights, choice)
 
 
 def fit_together(n_fits: int, make: Callable[[int], ConditionalFit]) -> list[Model]:
     """The results of ``make(0)``, ``make(1)``, ... under one regularisation, chosen on the first few."""
-    first = {index: make(index) for index in range(min(n_fits, FOLDS))}
-    choice, work = choose_regularisation(list(first.values())), 100 * n_fits * first[0].regression.work
-    choice = choice._replace(ridge=choice.ridge * K.get("eboost", 1))
+    first = {index: make(index) for index in range(min(n_fits, _FOLDS))}
+    choice, work = choose_regularisation(list(first.values())), _PASSES * n_fits * first[0].regression.work
+    choice = choice._replace(ridge=choice.ridge * _RIDGE_IN_A_CROWD) if n_fits > 1 else choice
     return thread_map(lambda index: (first.pop(index, None) or make(index)).result(choice), range(n_fits), work)
 
 
 def choose_regularisation(fits: Sequence[ConditionalFit]) -> Regularisation:
     """Cross-validate one choice for all of `fits`, which take the folds in turn. A large table uses fewer folds."""
-    n_folds = min(FOLDS, int(np.ceil(FOLDS * _ENOUGH_HELD_OUT / len(fits[0].data.weights))))
-    folds = [_Fold(fit := fits[f % len(fits)], held_out(fit.data.weights, 1 / FOLDS, f)) for f in range(n_folds)]
-    folds = [fold for fold in folds if fold.held.any() and fold.kept.any()]
+    n_folds = min(_FOLDS, ceil(_FOLDS * _ENOUGH_HELD_OUT / len(fits[0].data.weights)))
+    dealt = (_Fold(fit, held_out(fit.data.weights, 1 / _FOLDS, f)) for f, fit in zip(range(n_folds), cycle(fits)))
+    folds = [fold for fold in dealt if fold.held.any() and fold.kept.any()]
     if not folds:
-        return Regularisation(1.0, *K["blends"][K["first"]])
+        return Regularisation(1.0, *_BLENDS[_FIRST_BLEND])
+    work = _PASSES * sum(fold.fit.regression.work for fold in folds)
 
-    def mean_loss(of: Callable[[_Fold], float]) -> float:
-        return float(np.mean(thread_map(of, folds, 100 * sum(fold.fit.regression.work for fold in folds))))
+    @cache
+    def blend_loss(place: int) -> float:
+        choice = Regularisation(ridge, *_BLENDS[place])
+        return fmean(thread_map(partial(_Fold.blend_loss, choice=choice), folds, work))
 
     losses: list[float] = []
-    for ridge in _RIDGES:
-        losses.append(mean_loss(lambda fold, ridge=ridge: fold.ridge_loss(ridge)))
-        if len(losses) > 1 and losses[-1] > losses[-2] + 1e-3:
+    for tried in _RIDGES:
+        losses.append(fmean(thread_map(partial(_Fold.ridge_loss, ridge=tried), folds, work)))
+        if losses[-1] > min(losses) + 1e-3:
             break
-    ridge = float(_RIDGES[0] * (_RIDGES[1] / _RIDGES[0]) ** _lowest_point(losses)) * K["boost"]
-    blends = K["blends"]
-    blend_loss = cache(lambda place: mean_loss(lambda fold: fold.blend_loss(Regularisation(ridge, *blends[place]))))
-    place = K["first"]
-    for step in (-1, 1):
-        while 0 <= place + step < len(blends) and blend_loss(place + step) < blend_loss(place) - 1e-9:
+    ridge = float(_RIDGES[0] * (_RIDGES[1] / _RIDGES[0]) ** _lowest_point(losses))
+    place = _FIRST_BLEND
+    for step in (1, -1):
+        while 0 <= place + step < len(_BLENDS) and blend_loss(place + step) < blend_loss(place) - 1e-9:
             place += step
-        if place != K["first"]:
-            break
-    CH.append((ridge, place))
-    return Regularisation(ridge, *blends[place])
-
-
-CH = []
+    return Regularisation(ridge, *_BLENDS[place])
 
 
 @dataclass
@@ -129,7 +128,7 @@ class _Fold:
 
     def blend_loss(self, choice: Regularisation) -> float:
         weights = self.fit.regression.tables(self._solved(choice.ridge))
-        model = _blended(*self._counted, weights, choice.fitted, choice.counted, rough=True)
+        model = _blended(*self._counted, weights, choice, rough=True)
         codes, importance = self._judges
         return _log_loss(Compiled(model, self.fit.data.names).log_joint(codes), codes[-1], importance)
 
@@ -153,17 +152,15 @@ class _Fold:
         copies = min(8, -(-_JUDGING_ROWS // len(rows)))
         blanked = np.tile(whole, copies)
         blanked[:-1][np.random.default_rng(0).random(blanked[:-1].shape) < _BLANKED_SHARE] = GAP
-        importance = np.append(self.held[rows], np.tile(self.held[rows], copies) * K["mu"] / copies)
+        importance = np.append(self.held[rows], np.tile(self.held[rows], copies) * _BLANKED_IMPORTANCE / copies)
         return np.hstack([whole, blanked]), importance
 
 
 def _blended(
-    model: Model, normaliser: Normaliser, weights: list[Floats], fitted: float, counted: float, rough: bool = False
+    model: Model, normaliser: Normaliser, weights: list[Floats], choice: Regularisation, rough: bool = False
 ) -> Model:
-    nodes = normaliser.nodes
-    logs = (np.log(np.maximum(class_last(node, model.target), 1e-12)) for node in nodes)
-    tables = normaliser.tables([fitted * own + counted * log for own, log in zip(weights, logs, strict=True)], rough)
-    return model.with_nodes(*(replace(node, table=table) for node, table in zip(nodes, tables, strict=True)))
+    tables = normaliser.tables([choice.fitted * own for own in weights], choice.counted, rough)
+    return model.with_nodes(*(replace(node, table=table) for node, table in zip(normaliser.nodes, tables, strict=True)))
 
 
 def _log_loss(scores: Floats, classes: Ints, weights: Floats) -> float:

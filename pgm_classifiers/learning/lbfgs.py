@@ -40,15 +40,11 @@ def minimise(objective: Callable[[Floats, Floats], float], start: Floats, tolera
         values.append(value)
         if len(values) > 3 and values[-4] - value < tolerance:
             break
-    STATS.append(len(values))
     return point
 
 
-STATS = []
-
-
 @summing_kernel
-def dot(a: Floats, b: Floats) -> float:
+def _dot(a: Floats, b: Floats) -> float:
     """Unlike BLAS, it gives the same sum on any number of threads."""
     total = 0.0
     for i in range(len(a)):
@@ -99,12 +95,12 @@ def _direction(
     shares, oldest = np.empty(_MEMORY), max(0, remembered - _MEMORY)
     for step in range(remembered - 1, oldest - 1, -1):
         slot = step % _MEMORY
-        shares[slot] = curvatures[slot, 0] * dot(moves[slot], direction)
+        shares[slot] = curvatures[slot, 0] * _dot(moves[slot], direction)
         _add(direction, turns[slot], -shares[slot])
     scale = curvatures[(remembered - 1) % _MEMORY, 1] if remembered else 1.0
     for i in range(len(direction)):
         direction[i] *= scale
     for step in range(oldest, remembered):
         slot = step % _MEMORY
-        _add(direction, moves[slot], shares[slot] - curvatures[slot, 0] * dot(turns[slot], direction))
-    return dot(gradient, direction)
+        _add(direction, moves[slot], shares[slot] - curvatures[slot, 0] * _dot(turns[slot], direction))
+    return _dot(gradient, direction)

@@ -13,6 +13,7 @@ from pgm_classifiers.learning.smoothing import Estimate, Smoothing, smooth
 from pgm_classifiers.learning.splits import distinct_rows, held_out
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.parallel import kernel, summing_kernel
+from pgm_classifiers.variables.cells import cells_with_gaps
 from pgm_classifiers.variables.model import Family, Node
 from pgm_classifiers.variables.variable import Name
 
@@ -73,11 +74,11 @@ class Scorer:
             combine = np.mean if axis + 1 < len(family.parents) else np.sum
             gap = combine(table, axis + 1, keepdims=True)
             table, own, other = (np.concatenate([part, gap], axis + 1) for part in (table, own, other))
-        cells = np.zeros(codes.shape[1], np.int32)
-        for line, size in zip(codes, table.shape[1:], strict=True):
-            cells = cells * size + np.where(line < 0, size - 1, line.astype(np.int32))
+        cells = cells_with_gaps(codes, table.shape[1:])
+        if family.name == data.target and len(table) > 1:  # a row left out also raises the other classes' shares
+            own = own * (1 - table) / np.maximum(1 - own, _LEAST_PROBABILITY)
         own, other = (np.maximum(part.reshape(len(part), -1).T, _LEAST_PROBABILITY, order="C") for part in (own, other))
-        return Factor(cells, own[cells, self.judging.classes], other)
+        return Factor(cells, own.ravel().take(cells * own.shape[1] + self.judging.classes), other)
 
     def include(self, factor: Factor) -> None:
         """Multiply a factor, or the inverse of one, into the kept scores."""

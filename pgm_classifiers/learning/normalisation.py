@@ -19,7 +19,12 @@ from pgm_classifiers.parallel import kernel
 from pgm_classifiers.variables.model import Model, Node
 from pgm_classifiers.variables.variable import Name
 
-K = dict(pull=30.0, rough=(1e-2, 20), fine=(1e-3, 60))
+_CLASS_PULL = 30.0
+"""How many times the class's own likelihood counts, beside the attributes'."""
+
+_ROUGH, _FINE = (1e-2, 20), (1e-3, 60)
+"""The optimiser's tolerance and its most steps."""
+
 _CLASS_TOLERANCE = 0.02
 
 
@@ -75,27 +80,22 @@ class Normaliser:
         tables = [class_last(node, target) for node in nodes]
         self._shapes = [table.shape for table in tables]
         self._tree = self._find_hosts()
-        self._seen = _stacked(tables)
+        self._seen = np.maximum(_stacked(tables), 1e-12)
+        self._counted = np.log(self._seen)
         self._seen[0] = (nodes[0].counts + 1e-9) / (nodes[0].counts + 1e-9).sum()
         _spread_down(self._seen, self._tree)
 
-    def tables(self, weights: Sequence[Floats], rough: bool = False) -> list[Floats]:
-        """Each node's table, for log weights shaped as `class_last` gives them."""
-        stacked, seen = _stacked(weights), self._seen
+    def tables(self, weights: Sequence[Floats], counted: float = 0, rough: bool = False) -> list[Floats]:
+        """Each node's table for log `weights`, shaped as by `class_last`, plus `counted` times its own log table."""
+        stacked, seen = _stacked(weights) + counted * self._counted, self._seen
         scale, work = 1 / np.sqrt(seen.sum(axis=1) + 1e-4), np.empty_like(stacked)
 
         def objective(point: Floats, gradient: Floats) -> float:
-            return _misfit(stacked, point, scale, seen, self._tree, K["pull"], work, gradient)
+            return _misfit(stacked, point, scale, seen, self._tree, work, gradient)
 
         # The start leaves each cell's weights, averaged over the classes seen there, where counting has them.
-        rows = np.repeat(
-            np.add.reduceat(seen, self._row_bounds()),
-            np.repeat(self._tree.widths, np.diff(self._tree.cells) // self._tree.widths),
-            axis=0,
-        )
-        tiny = 1e-300
-        start = (seen * (np.log(seen + tiny) - np.log(rows + tiny) - stacked)).sum(axis=1) / (seen.sum(axis=1) + tiny)
-        shifts = minimise(objective, start / scale, *(K["rough"] if rough else K["fine"])) * scale
+        start = (seen * (self._counted - stacked)).sum(axis=1) / (seen.sum(axis=1) + 1e-300)
+        shifts = minimise(objective, start / scale, *(_ROUGH if rough else _FINE)) * scale
         _normalise_up(stacked, shifts, seen, self._tree, work)
         # Rarely, no such terms give the class its frequency. Moving it the rest of the way does change the posterior.
         work[0] = seen[0] + (work[0] - seen[0]) / max(1, abs(work[0] - seen[0]).max() / _CLASS_TOLERANCE)
@@ -104,10 +104,6 @@ class Normaliser:
             np.moveaxis(work[ends[t] : ends[t + 1]].reshape(shape), -1, node.family.axes.index(self.target)).copy()
             for t, (node, shape) in enumerate(zip(self.nodes, self._shapes, strict=True))
         ]
-
-    def _row_bounds(self) -> Ints:
-        cells, widths = self._tree.cells, self._tree.widths
-        return np.concatenate([np.arange(cells[t], cells[t + 1], widths[t]) for t in range(len(widths))])
 
     def _find_hosts(self) -> Tree:
         place = {node.family.name: t for t, node in enumerate(self.nodes)}
@@ -131,8 +127,11 @@ def _stacked(tables: Sequence[Floats]) -> Floats:
 
 
 @kernel
-def _normalise_up(weights: Floats, shifts: Floats, seen: Floats, tree: Tree, tables: Floats) -> float:
-    """Fill `tables` with probabilities, and return the negative log likelihood of what was `seen` under them."""
+def _normalise_up(weights: Floats, shifts: Floats, seen: Floats, tree: Tree, tables: Floats) -> tuple[float, float]:
+    """Fill `tables` with probabilities, and return the negative log likelihood of what was `seen`.
+
+    It comes in two parts: the attributes' given the class, and the class's.
+    """
     cells, widths, hosts, row_starts, rows = tree
     n_classes, loss = weights.shape[1], 0.0
     for cell in range(len(weights)):
@@ -183,16 +182,16 @@ def _spread_down(tables: Floats, tree: Tree) -> None:
 
 @kernel
 def _misfit(
-    weights: Floats, point: Floats, scale: Floats, seen: Floats, tree: Tree, pull: float, work: Floats, gradient: Floats
+    weights: Floats, point: Floats, scale: Floats, seen: Floats, tree: Tree, work: Floats, gradient: Floats
 ) -> float:
-    """The negative log likelihood, with the class's own term counted `pull` times, and its gradient."""
+    """The negative log likelihood, with the class's own term counted many times, and its gradient."""
     of_attributes, of_class = _normalise_up(weights, point * scale, seen, tree, work)
     for k in range(work.shape[1]):
-        work[0, k] = seen[0, k] + pull * (work[0, k] - seen[0, k])
+        work[0, k] = seen[0, k] + _CLASS_PULL * (work[0, k] - seen[0, k])
     _spread_down(work, tree)
     for cell in range(len(work)):
         slope = 0.0
         for k in range(work.shape[1]):
             slope += work[cell, k] - seen[cell, k]
         gradient[cell] = slope * scale[cell]
-    return of_attributes + pull * of_class
+    return of_attributes + _CLASS_PULL * of_class

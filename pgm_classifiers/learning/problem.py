@@ -51,7 +51,7 @@ class Problem:
         }
 
     def families(self, parents: Sequence[Sequence[int]] | None = None) -> list[Family]:
-        """The class above every attribute, which also has its `parents`, by position, or those of its expert's table."""
+        """The class above every attribute, which also has its `parents`, by position, or else its expert's."""
         data, settled = self.data, self.settled_parents
         chosen = {name: [data.names[j] for j in own] for name, own in zip(data.attributes, parents or (), strict=False)}
         extra = ((name, settled.get(name, chosen.get(name, ()))) for name in data.attributes)

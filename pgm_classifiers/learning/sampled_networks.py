@@ -15,12 +15,18 @@ from pgm_classifiers.learning.information import Dependence, class_dependence, p
 from pgm_classifiers.learning.k_dependence import choose_parents
 from pgm_classifiers.learning.problem import Problem
 from pgm_classifiers.learning.training import Rows, encode_rows
-from pgm_classifiers.variables.binning import auto_positions
-from pgm_classifiers.variables.cuts import Tally
+from pgm_classifiers.variables.binning import mixed_positions
+from pgm_classifiers.variables.cuts import Tally, cut_points
 from pgm_classifiers.variables.discovery import Reading
 from pgm_classifiers.variables.model import Family
 
-K = dict(q={0: 12, 1: 12, 2: 8, 3: 5}, sn=1.5, pn=1.0, cells=1500, ks=(1, 2, 3))
+_BINS_BY_PARENTS = (12, 12, 8, 5, 4)
+"""A member with more parents has coarser bins."""
+
+_FEWEST_CELLS, _MOST_CELLS = 256, 1500
+"""For each class, a table has no more cells than there are rows, within these bounds."""
+
+_MEMBER_CELLS = 2**22
 
 
 @dataclass
@@ -34,23 +40,29 @@ class Sampler:
     seed: int
 
     def __post_init__(self) -> None:
-        self._relevance = _evidence(class_dependence(self.problem.data))
-        self._strength = _evidence(pair_dependence(self.problem.data)) if self.max_parents else None
-        self._constraints = Constraints.of(self.problem)
+        data = self.problem.data
+        self._relevance, self._constraints = _evidence(class_dependence(data)), Constraints.of(self.problem)
+        if self.max_parents:
+            pairs = pair_dependence(data)
+            self._strength = _evidence(pairs) / np.sqrt(pairs.freedom + 1)
+        for_each_class = int(np.clip(data.weights.sum(), _FEWEST_CELLS, _MOST_CELLS))
+        self._most_cells = min(for_each_class * data.sizes[-1], _MEMBER_CELLS // len(data.sizes))
 
     def member(self, index: int) -> tuple[Problem, list[Family]]:
-        """Members take 1, 2, ... `max_parents` parents in turn."""
-        k = K["ks"][index % len(K["ks"])] if self.max_parents else 0
+        """Members take 1, 2, ... `max_parents` parents in turn.
+
+        Gumbel noise on a log score, followed by sorting, samples in proportion to the score.
+        """
+        k = 1 + index % self.max_parents if self.max_parents else 0
         rng = np.random.default_rng([self.seed, index])
-        problem = self._rebinned(K["q"].get(k, 4), rng)
-        if self._strength is None:
+        problem = self._rebinned(_BINS_BY_PARENTS[min(k, len(_BINS_BY_PARENTS) - 1)], rng)
+        if k == 0:
             return problem, problem.families()
         noise = np.triu(rng.gumbel(size=self._strength.shape), 1)
-        priority = np.log(self._relevance) + K["pn"] * rng.gumbel(size=len(noise))
-        strength = self._strength * np.exp(K["sn"] * (noise + noise.T))
-        sizes = problem.data.sizes
+        priority = np.log(self._relevance) + rng.gumbel(size=len(noise))
+        strength, sizes = self._strength * np.exp(noise + noise.T), problem.data.sizes
         parents = choose_parents(
-            priority, strength, sizes, self._constraints, k, width=None, linked=True, most_cells=K["cells"] * sizes[-1]
+            priority, strength, sizes, self._constraints, k, width=None, linked=True, most_cells=self._most_cells
         )
         return problem, problem.families(parents)
 
@@ -66,17 +78,19 @@ class Sampler:
         ]
         if not names:
             return self.problem
-        rules = {name: partial(_sampled_positions, n_bins, int(rng.integers(2**32))) for name in names}
+        rules = {name: partial(_sampled_cuts, n_bins, int(rng.integers(2**32))) for name in names}
         known = {name: variable for name, variable in data.variables.items() if name not in rules}
         new = encode_rows(self.rows, data.target, replace(reading, rules=reading.rules | rules), known, discover=names)
         return replace(self.problem, data=replace(new, left_out=data.left_out))
 
 
-def _sampled_positions(n_bins: int, seed: int, column: Tally) -> list[int]:
-    """The automatic cuts, with the quantiles shifted and each distinct value's weight scaled at random."""
+def _sampled_cuts(n_bins: int, seed: int, column: Tally) -> tuple[float, ...]:
+    """MDL's cuts and shifted quantiles, with the weight of each distinct value scaled at random."""
     rng = np.random.default_rng(seed)
-    factors = np.repeat(rng.exponential(size=len(column.bounds) - 1), np.diff(column.bounds)) if K.get("boot") else 1
-    return auto_positions(column._replace(weights=column.weights * factors), n_bins, n_bins + 2, rng.uniform(-0.5, 0.5))
+    factors = np.repeat(rng.exponential(size=len(column.bounds) - 1), np.diff(column.bounds))
+    resampled = column._replace(weights=column.weights * factors)
+    chosen, quantiles = mixed_positions(resampled, n_bins, n_bins + 2, rng.uniform(-0.5, 0.5))
+    return cut_points(column, chosen + quantiles)
 
 
 def _evidence(dependence: Dependence) -> Floats:

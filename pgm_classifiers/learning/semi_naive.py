@@ -22,9 +22,12 @@ SCORINGS = ("log_loss", "accuracy")
 _RELEVANCE_LEVEL, _DEPENDENCE_LEVEL = 0.05, 0.01
 _PATIENCE = 5
 """A node is tried in no more pairs once this many have been left alone."""
-_MOST_STATES = 20_000
-_STATES_PER_ROW = 1
-"""Unless a choice is forced, a joined node has at most this many states for each training row, or 256."""
+
+_PRICES = {KEEP: 0, JOIN: 2}
+"""What a choice must gain over all rows, in nats or in rows classified; an elimination must gain 1."""
+
+_FEWEST_STATES, _MOST_STATES = 256, 20_000
+"""Unless a choice is forced, a joined node has no more states than there are rows, within these bounds."""
 
 
 @dataclass(frozen=True)
@@ -77,17 +80,20 @@ class Search:
         for place in np.argsort(relevance.information.round(12), kind="stable").tolist():
             if weak[place] and not self._done():
                 scores = self.network.alternatives((groups[place],), may_join=False)
-                harmless = self._loss(scores[ELIMINATE_FIRST]) <= self._loss(scores[KEEP])
+                harmless = self._loss(scores[ELIMINATE_FIRST]) < self._loss(scores[KEEP]) + 0.99 / self._n_rows
                 choice = ELIMINATE_FIRST if harmless or threshold is not None else KEEP
                 self._take(Step((groups[place],), choice, float(relevance.information[place]), scores))
 
     def _settle(self, one: Group, other: Group, information: float) -> None:
         network, forced = self.network, self.settings.forced
         states = network.states(one + other)
-        small = forced or states <= min(_MOST_STATES, max(256, _STATES_PER_ROW * self._n_rows))
+        small = forced or states <= min(_MOST_STATES, max(_FEWEST_STATES, self._n_rows))
         scores = network.alternatives((one, other), may_join=small and states * self.data.sizes[-1] <= TABLE_CELLS)
         losses = {choice: self._loss(score) for choice, score in scores.items()}
-        losses[KEEP] = np.inf if forced else losses[KEEP] - 1 / self._n_rows  # a change must gain a nat, or a row
+        if forced:
+            del losses[KEEP]
+        else:
+            losses = {choice: loss + _PRICES.get(choice, 1) / self._n_rows for choice, loss in losses.items()}
         choice = min(losses, key=losses.__getitem__)
         self._take(Step((one, other), choice, information, scores))
         if choice == KEEP:

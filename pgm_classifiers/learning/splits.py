@@ -43,7 +43,7 @@ def held_out(weights: Floats, share: float, fold: int = 0) -> Floats:
 
 
 def _hashes(data: Training, seed: int) -> Array:
-    """The sum of a random 64-bit word for each of a row's codes (Zobrist hashing). A gap has the word before state 0."""
+    """The sum of a random 64-bit word for each of a row's codes (Zobrist hashing); gaps have a word too."""
     starts = offsets(size + 1 for size in data.sizes)[:-1] + 1
     words = np.random.default_rng(seed).integers(0, 2**64, starts[-1] + data.sizes[-1], np.uint64)
     codes = data.codes

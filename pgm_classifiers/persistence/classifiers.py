@@ -2,24 +2,63 @@
 
 from typing import Any
 
+from pgm_classifiers.classifiers.aode import AODE
+from pgm_classifiers.classifiers.augmented import KDB, TAN
 from pgm_classifiers.classifiers.base import BayesClassifier
+from pgm_classifiers.classifiers.composite import Composite
+from pgm_classifiers.classifiers.ensemble import NetworkEnsemble
 from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.classifiers.network import NetworkClassifier
+from pgm_classifiers.classifiers.semi_naive import SemiNaiveBayes
+from pgm_classifiers.learning.node_operations import Step
+from pgm_classifiers.learning.node_scores import Score
 from pgm_classifiers.persistence.models import model_from, model_record
 from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
 from pgm_classifiers.persistence.values import from_json, to_json
 
-_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (NaiveBayes, NetworkClassifier)}
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind for kind in (NaiveBayes, SemiNaiveBayes, TAN, KDB, AODE, NetworkEnsemble, NetworkClassifier)
+}
 
 
-def classifier_record(classifier: BayesClassifier, numbers: NumberWriter) -> dict[str, Any]:
+def classifier_record(classifier: Any, numbers: NumberWriter) -> dict[str, Any]:
     kind = type(classifier).__name__
     if _KINDS.get(kind) is not type(classifier):
         raise ValueError(f"Only this library's own classifiers can be saved, not a {kind}. Use pickle instead.")
-    parameters = {name: to_json(value) for name, value in classifier.get_params(deep=False).items()}
-    return {"kind": kind, "parameters": parameters, "model": model_record(classifier._any_model, numbers)}
+    model = classifier._any_model
+    record: dict[str, Any] = {
+        "kind": kind,
+        "parameters": {name: to_json(value) for name, value in classifier.get_params(deep=False).items()},
+    }
+    if isinstance(classifier, Composite):
+        return record | {"members": [classifier_record(member, numbers) for member in classifier.members_]}
+    if isinstance(classifier, SemiNaiveBayes):
+        record["history"] = [_step_record(step) for step in classifier._steps]
+    return record | {"model": model_record(model, numbers)}
 
 
 def classifier_from(record: dict[str, Any], numbers: NumberReader) -> BayesClassifier:
     classifier = _KINDS[record["kind"]](**{name: from_json(value) for name, value in record["parameters"].items()})
+    if isinstance(classifier, Composite):
+        classifier.members_ = [classifier_from(member, numbers) for member in record["members"]]
+        classifier._predictors()
+        return classifier
+    if isinstance(classifier, SemiNaiveBayes):
+        classifier._steps, classifier._training = [_step_from(step) for step in record["history"]], None
     return classifier._adopt(model_from(record["model"], numbers))
+
+
+def _step_record(step: Step) -> dict[str, Any]:
+    return {
+        "nodes": to_json([list(node) for node in step.nodes]),
+        "choice": step.choice,
+        "information": to_json(step.information),
+        "scores": {choice: score._asdict() for choice, score in step.scores.items()},
+        "by_hand": step.by_hand,
+    }
+
+
+def _step_from(record: dict[str, Any]) -> Step:
+    scores = {choice: Score(**score) for choice, score in record["scores"].items()}
+    nodes = tuple(map(tuple, from_json(record["nodes"])))
+    return Step(nodes, record["choice"], from_json(record["information"]), scores, record["by_hand"])

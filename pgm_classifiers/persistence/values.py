@@ -56,6 +56,8 @@ def _taken_apart(value: Any) -> tuple[str, list[Any]]:
     if isinstance(value, pd.DataFrame):
         cells = value.astype(object).where(value.notna(), np.nan).to_numpy().tolist()
         return "frame", [cells, value.index, list(value.index.names), value.columns, list(value.columns.names)]
+    if isinstance(value, np.random.RandomState):
+        return "random_state", list(value.get_state())
     if isinstance(value, ExpertTable):
         return "expert_table", [getattr(value, field.name) for field in fields(value)]
     if is_cpd(value):
@@ -72,6 +74,14 @@ def _array(dtype: str, values: list[Any]) -> Any:
     if dtype not in ("O", "U") and np.dtype(dtype).kind not in "biufmM":
         raise ValueError(f"unknown type of array {dtype!r}")
     return np.array(values, dtype)
+
+
+def _random_state(state: list[Any]) -> np.random.RandomState:
+    generator = np.random.RandomState()
+    if not 0 <= state[2] <= len(state[1]):
+        raise ValueError("a random state is out of range")
+    generator.set_state(tuple(state))
+    return generator
 
 
 def _index(labels: list[Any], names: list[Any]) -> pd.Index:
@@ -107,6 +117,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "array": lambda parts: _array(*parts),
     "interval": lambda parts: pd.Interval(*parts),
     "frame": lambda parts: pd.DataFrame(parts[0], _index(*parts[1:3]), _index(*parts[3:])),
+    "random_state": _random_state,
     "expert_table": lambda parts: ExpertTable(*parts),
     "cpd": lambda parts: _cpd(*parts),
     "network": lambda parts: _network(*parts),

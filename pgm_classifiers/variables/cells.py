@@ -39,6 +39,15 @@ def lay_out(scopes: Sequence[Sequence[int]], sizes: Sequence[int]) -> Layout:
     return Layout(offsets(map(len, scopes)), variables, ints(strides), offsets(lengths) + 1)
 
 
+def cells_with_gaps(block: Ints, sizes: Sequence[int]) -> Ints:
+    """Each row's cell in one table whose last state on each axis stands for a gap."""
+    cells = np.zeros(block.shape[1], np.int32)
+    for line, size in zip(block, sizes, strict=True):
+        cells *= size
+        cells += line if line.min(initial=0) >= 0 else np.where(line < 0, np.int32(size - 1), line)
+    return cells
+
+
 @kernel
 def find_cells(codes: Ints, first: int, layout: Layout, table: int, cells: Ints) -> None:
     """Fill `cells` with the cell in `table` of each row from `first` on."""

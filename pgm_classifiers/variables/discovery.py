@@ -105,7 +105,7 @@ class Reading:
         if name not in self.rules and np.isfinite(distinct).all() and (distinct == np.floor(distinct)).all():
             if self._numbers_rows(name, column, distinct):
                 return IDENTIFIER
-            most = _MOST_WHOLE_STATES if rule == "auto" or callable(rule) else rule if isinstance(rule, int) else 0
+            most = _MOST_WHOLE_STATES if rule == "auto" else rule if isinstance(rule, int) else 0
             if len(distinct) <= most:
                 return Variable(name, tuple(map(int, distinct)), ordered=True)
         cuts = choose_cuts(column, rule)

@@ -48,10 +48,12 @@ def short_cut(below: float, above: float) -> float:
     if math.isinf(below) or math.isinf(above):
         return 0.0 if below < 0 < above else above if math.isinf(below) else math.nextafter(below, math.inf)
     middle, slack = below / 2 + above / 2, above / 4 - below / 4
+    if abs(middle) <= slack and below < 0:
+        return 0.0
     for digits in range(17):
         cut = float(f"{middle:.{digits}e}")
         if abs(cut - middle) <= slack and below < cut <= above:
-            return cut + 0.0
+            return cut
     return float(above)
 
 

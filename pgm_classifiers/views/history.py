@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from textwrap import wrap
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,7 @@ def draw_history(model: Model, steps: Sequence[Step], max_panels: int, max_nodes
         families = [Family(group, (model.target,), group) for group in drawn if group in chosen]
         count = f"{len(groups)} node{'s' * (len(groups) != 1)}"
         count += f", {len(chosen) - bool(step.eliminated)} shown" * (len(chosen) < len(drawn))
-        action = escaped(_action(step) if place else "start", 44)
+        action = "<BR/>".join(map(escaped, wrap(_action(step) if place else "start", 34, max_lines=3)))
         caption = f"<B>{place}. {action}</B><BR/>accuracy {step.scores[step.choice].accuracy:.3f}; {count}"
         panels.append((caption, Sketch(model.target, [Family.of(model.target), *families], eliminated=step.eliminated)))
     note = f"{len(shown) - 1} of {len(changes) - 1} changes. history_ has them all." * (len(shown) < len(changes))

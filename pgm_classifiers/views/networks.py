@@ -76,10 +76,12 @@ class Sketch:
         arcs = [(parent, family) for family in self.families for parent in family.parents if parent in ids]
         from_class = sum(parent == self.target for parent, _ in arcs)
         # Where the class points to everything, its arcs say nothing: they step back so that the others can be read.
-        faint = {"color": RULE, "weight": "0"} if len(ids) - 1 == from_class < len(arcs) else {}
+        augmented = len(ids) - 1 == from_class < len(arcs)
         for parent, family in arcs:
             look = {"style": "dotted", "color": MUTED} if family.members == self.eliminated else {}
-            graph.edge(ids[parent], ids[family.name], **(look or (faint if parent == self.target else {})))
+            if augmented:
+                look = {"color": RULE} if parent == self.target else {"weight": "8"}
+            graph.edge(ids[parent], ids[family.name], **look)
 
     def _look(self, family: Family) -> dict[str, str]:
         name = name_label(family)

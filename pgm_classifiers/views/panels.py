@@ -1,7 +1,10 @@
 """Several networks in one drawing."""
 
 from collections.abc import Sequence
-from math import ceil, sqrt
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
 
 from pgm_classifiers.variables.model import Model
 from pgm_classifiers.views.drawing import Drawing
@@ -11,13 +14,24 @@ from pgm_classifiers.views.networks import Sketch, left_out_notes, new_graph
 
 def draw_panels(panels: Sequence[tuple[str, Sketch]], note: str) -> Drawing:
     """Framed sketches in reading order, each under a caption that is already escaped."""
-    graph = new_graph(sideways=any(sketch.sideways for _, sketch in panels))
-    tall = graph.graph_attr["rankdir"] == "LR" and not any(sketch.deep for _, sketch in panels)
-    graph.attr(pack="12", packmode=f"array_tu{4 if tall else min(2, ceil(sqrt(len(panels))))}")
-    for place, (caption, sketch) in enumerate(panels):
+    sideways = any(sketch.sideways for _, sketch in panels)
+    tall = sideways and not any(sketch.deep for _, sketch in panels)
+    n_rows = ceil(len(panels) / (6 if tall else 2))
+    n_columns = ceil(len(panels) / n_rows)
+    graph = new_graph(sideways)
+    # Graphviz packs before it turns a graph sideways: its rows then become columns, filled from the bottom.
+    graph.attr(pack="12", packmode=f"array_ri{n_rows}" if sideways else f"array_ti{n_columns}")
+    grid = np.arange(n_rows * n_columns).reshape(n_rows, n_columns)
+    for place in (grid[::-1].T if sideways else grid).ravel().tolist():
         with graph.subgraph(name=f"cluster_{place}") as panel:
-            panel.attr(label=f"<{caption}>", labelloc="t", color=RULE, fontcolor=INK, style="rounded", sortv=str(place))
-            sketch.add_to(panel, prefix=f"p{place}n")
+            if place >= len(panels):
+                panel.attr(style="invis", label="")
+                panel.node(f"filler{place}", label="", style="invis")
+                continue
+            caption, sketch = panels[place]
+            panel.attr(label=f"<{caption}>", labelloc="t", color=RULE, fontcolor=INK, style="rounded", margin="12")
+            families = sketch.families[::-1] if sideways else sketch.families  # a sideways frame fills upward too
+            replace(sketch, families=families).add_to(panel, prefix=f"p{place}n")
     if note:
         graph.attr(label=f"<{note}>", labelloc="b")
     return Drawing(graph)

@@ -4,16 +4,24 @@ python -m tests.benchmarks.speed [GROUP ...] [--rows N]
 """
 
 import argparse
+import os
+import shutil
+import subprocess
+import tempfile
 import time
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from skbn import MDLPDiscretizer, MixedNB
+from skbn import AnDE, MDLPDiscretizer, MixedNB
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
 import pgm_classifiers as pgmc
+from tests.real_data import tabular
 
 WORDS = np.array(["alpha", "bravo", "charlie", "delta", "echo"], object)
 
@@ -87,7 +95,47 @@ def bins(rows):
     report("MDL bins, 10 columns", ours, {"scikit-bayes": seconds(lambda: MDLPDiscretizer().fit(X, y))})
 
 
-GROUPS = {group.__name__: group for group in (naive, text, bins)}
+def tan(rows):
+    """Needs Rscript with bnlearn on the PATH (conda-forge: r-bnlearn) for the peer's lines."""
+    X, y = codes(rows)
+    model = pgmc.TAN()
+    ours = seconds(lambda: model.fit(X, y)), seconds(lambda: model.predict_proba(X))
+    if shutil.which("Rscript"):
+        with tempfile.TemporaryDirectory() as folder:
+            pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(Path(folder, "t.csv"), index=False)
+            times = subprocess.check_output(["Rscript", Path(__file__).with_name("bnlearn.R"), Path(folder, "t.csv")])
+        for work, own, theirs in zip(("fit", "predict_proba"), ours, times.split(), strict=True):
+            report(f"TAN, {work}", own, {"R bnlearn": float(theirs)})
+    holed = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
+    report(
+        "TAN, a tenth missing, predict_proba",
+        seconds(lambda: model.predict_proba(holed)),
+        {"ours, whole rows": ours[1]},
+    )
+
+
+def aode(rows):
+    X, y = codes(rows)
+    compare(
+        "AODE", pgmc.AODE(), {"scikit-bayes": AnDE(n_dependence=1, categorical_features=list(range(X.shape[1])))}, X, y
+    )
+
+
+def semi_naive(_):
+    """Needs PGMC_DATA."""
+    for name in ("letter", "splice") if os.environ.get("PGMC_DATA") else ():
+        X, y = tabular(name)
+        tables = {
+            "forest, codes": X.apply(lambda c: c.cat.codes if c.dtype == "category" else c),
+            "forest, one-hot": pd.get_dummies(X),
+        }
+        times = {
+            key: seconds(partial(RandomForestClassifier(random_state=0).fit, table, y)) for key, table in tables.items()
+        }
+        report(f"semi-naive, {name}, fit", seconds(partial(pgmc.SemiNaiveBayes().fit, X, y)), times)
+
+
+GROUPS = {group.__name__: group for group in (naive, text, bins, tan, aode, semi_naive)}
 
 
 def main():

@@ -14,11 +14,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from pgm_classifiers import NaiveBayes, load
+from pgm_classifiers import AODE, KDB, TAN, NaiveBayes, NetworkEnsemble, SemiNaiveBayes, load
 from tests.oracles import assert_matches_pgmpy, with_gaps
 
-SINGLE = [NaiveBayes()]
-ALL = [*SINGLE]
+SINGLE = [
+    NaiveBayes(),
+    SemiNaiveBayes(),
+    TAN(),
+    KDB(),
+    *(kind(objective="conditional") for kind in (NaiveBayes, SemiNaiveBayes, KDB)),
+]
+ALL = [*SINGLE, AODE(), NetworkEnsemble(n_members=3)]
 every = pytest.mark.parametrize("model", ALL, ids=repr)
 
 

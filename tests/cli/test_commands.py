@@ -46,6 +46,26 @@ def test_fit_predict_draw(golf):
     assert "overcast" in Path("m.svg").read_text()
 
 
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("semi-naive --set forced=true --set validation=0.3", "SemiNaiveBayes(forced=True, validation=0.3)"),
+        ("tan --set root=wind --objective conditional", "TAN(objective='conditional', root='wind')"),
+        ("kdb --set k=1 --set max-width=None", "KDB(k=1, max_width=None)"),
+        ("aode", "AODE()"),
+        ("ensemble", "NetworkEnsemble()"),
+    ],
+)
+def test_every_model(options, expected):
+    pgmc(f"fit golf.csv --target play --out m.pgmc --model {options}")
+    assert repr(load("m.pgmc")) == expected
+    assert len(pgmc("predict m.pgmc golf.csv").stdout.splitlines()) == 15
+    pgmc("draw m.pgmc --cpts")
+    assert "play" in Path("m.svg").read_text()
+    pgmc("draw m.pgmc --history", code=0 if "Semi" in expected else 1)
+    pgmc("draw m.pgmc --member 3", code=0 if expected.endswith("()") else 1)
+
+
 def test_columns_can_be_dropped_weights_or_codes():
     Path("t.csv").write_text("zip,note,n,y\n" + "".join(f"{i},x,2,{i % 2}\n" for i in range(100, 112)))
     pgmc("fit t.csv --target y --drop note --weight n --categorical zip --out m.pgmc")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgm_classifiers import NaiveBayes
+from pgm_classifiers import AODE, NaiveBayes, SemiNaiveBayes
 
 
 def texts(drawing):
@@ -36,6 +36,21 @@ def test_users_text_stays_text(cpts):
     names = ["<b>x</b>", 'a"b', "a:b", "\\N\\", "&amp;", "año 年", "{x|y}", "]]>"]
     X = pd.DataFrame({name: [name, "\x00", ""] for name in names})
     assert set(names) <= set(texts(NaiveBayes().fit(X, names[:3]).draw(cpts=cpts)))
+
+
+@pytest.mark.parametrize("n_columns", [5, 9])
+def test_history_reads_left_to_right_and_then_down(n_columns):
+    X = np.random.default_rng(0).integers(0, 2, (40, n_columns))
+    model = SemiNaiveBayes(max_steps=0).fit(X, X[:, 0]).join("x0", "x1")
+    for column in range(2, n_columns):
+        model.eliminate(f"x{column}")
+    captions = [e for e in ElementTree.fromstring(model.draw_history().svg()).iterfind(".//{*}text") if ". " in e.text]
+    captions.sort(key=lambda element: (round(float(element.get("y")) / 30), float(element.get("x"))))
+    assert [element.text for element in captions] == [f"{i}. {text}" for i, text in enumerate(model.history_["action"])]
+
+
+def test_a_composite_says_how_many_members_it_shows(golf):
+    assert {"members_[2]", "3 of 4 members."} <= set(texts(AODE().fit(*golf).draw(max_members=3)))
 
 
 def test_a_wide_model_draws_its_most_informative_part():
