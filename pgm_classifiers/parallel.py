@@ -26,6 +26,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
+def inlined(function: Function) -> Function:
+    """A part of a kernel's inner loop. A call would count references to each array that it passes."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 def summing_kernel(function: Function) -> Function:
     """A kernel whose long sums may be regrouped to use vector instructions. It must meet no NaN or infinity."""
     options = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}

@@ -9,12 +9,11 @@ import heapq
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
 from pgm_classifiers.limits import TABLE_CELLS
-from pgm_classifiers.parallel import kernel
+from pgm_classifiers.parallel import inlined, kernel
 from pgm_classifiers.variables.cells import Layout
 
 _WIDEST = 64
@@ -25,7 +24,7 @@ class Plan(NamedTuple):
     """The linked part of a network, its variables numbered in the order of elimination.
 
     `variables` are their lines in the codes. Each ``*_starts`` array cuts the one after it into a list for each
-    variable or factor. `upward` lists the factors, children first; the target's factor has no `heads`.
+    variable or factor. A factor is the distribution of its `heads`, and is their `home`; the target's has none.
     """
 
     variables: Ints
@@ -35,7 +34,7 @@ class Plan(NamedTuple):
     factors: Ints
     head_starts: Ints
     heads: Ints
-    upward: Ints
+    home: Ints
 
 
 def plan_elimination(
@@ -50,8 +49,6 @@ def plan_elimination(
             if variable in rank:
                 touching[rank[variable]].append(factor)
     home = {rank[variable]: factor for factor, own in enumerate(heads) for variable in own if variable in rank}
-    below = nx.DiGraph((factor, home[v]) for v in range(len(order)) for factor in touching[v] if factor != home[v])
-    below.add_nodes_from(home.values())
     ranked_heads = [[rank[variable] for variable in own if variable in rank] for own in heads]
     return Plan(
         ints(order),
@@ -61,7 +58,7 @@ def plan_elimination(
         ints(factor for factors in touching for factor in factors),
         offsets(map(len, ranked_heads)),
         ints(variable for own in ranked_heads for variable in own),
-        ints(nx.topological_sort(below)),
+        ints(home[variable] for variable in range(len(order))),
     )
 
 
@@ -97,6 +94,7 @@ def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
     sizes, factor_starts, factors = plan.sizes, plan.factor_starts, plan.factors
     axis_starts, axis_variables, axis_strides, first_cells = plan.layout
     pending, gaps = np.zeros(n_factors, np.bool_), np.empty(n_variables, np.int64)
+    uses, stack = np.empty(n_variables, np.int64), np.empty(n_variables + 1, np.int64)
     # Variable v's message lies in `messages` from sent_cell[v], over sent_scope[v, :sent_width[v]], first fastest.
     messages = np.empty((256, n_classes))
     sent_cell, sent_width = np.empty(n_variables, np.int64), np.empty(n_variables, np.int64)
@@ -106,6 +104,9 @@ def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
     cells, strides = np.empty(n_factors + n_variables, np.int64), np.empty((_WIDEST, n_factors + n_variables), np.int64)
     scope, place_of, digits = np.empty(_WIDEST, np.int64), np.full(n_variables, -1), np.zeros(_WIDEST, np.int64)
     terms = np.empty((sizes.max(), n_classes))
+    # A gap among observed neighbours sends a message that their states decide, so those states are a key to it.
+    keys = np.full(min(len(rows), 2**16 // n_classes) | 1, -1.0)
+    remembered = np.empty((len(keys), n_classes))
     for r in range(len(rows)):
         n_gaps = 0
         for v in range(n_variables):
@@ -113,15 +114,16 @@ def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
             n_gaps += rows[r, v] < 0
         if n_gaps == 0:
             continue
-        _mark_needed(rows, r, plan.upward, plan.head_starts, plan.heads, factor_starts, factors, pending)
+        _mark_needed(rows, r, gaps, n_gaps, plan, pending, uses, stack)
         used = 0
         for g in range(n_gaps):
             v = gaps[g]
-            n_terms, width, n_cells = 0, 1, 1.0
+            n_terms, width, n_cells, key = 0, 1, 1.0, 0.0
             scope[0], place_of[v] = v, 0
             for slot in range(factor_starts[v], factor_starts[v + 1]):
                 factor = factors[slot]
                 if not pending[factor]:
+                    key *= 2
                     continue
                 pending[factor] = False
                 cells[n_terms] = first_cells[factor]
@@ -129,15 +131,16 @@ def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
                     strides[place, n_terms] = 0
                 for axis in range(axis_starts[factor], axis_starts[factor + 1]):
                     u = axis_variables[axis]
-                    if rows[r, u] >= 0:
-                        cells[n_terms] += rows[r, u] * axis_strides[axis]
-                    elif u == v or sizes[u] > 1:
+                    if rows[r, u] >= 0 or (u != v and sizes[u] == 1):
+                        cells[n_terms] += max(rows[r, u], 0) * axis_strides[axis]
+                        key = key * sizes[u] + max(rows[r, u], 0)
+                    else:
                         if place_of[u] < 0 and width < _WIDEST:
                             scope[width], place_of[u], n_cells = u, width, n_cells * sizes[u]
                             strides[width, :n_terms] = 0
                             width += 1
                         strides[place_of[u], n_terms] = axis_strides[axis]
-                n_terms += 1
+                n_terms, key = n_terms + 1, key * 2 + 1
             n_own, sender, inbox[v] = n_terms, inbox[v], -1
             while sender >= 0:
                 cells[n_terms], stride = sent_cell[sender], 1
@@ -159,6 +162,12 @@ def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
                     sent_scope[v, place - 1], receiver = scope[place], min(receiver, scope[place])
             if n_terms == 0:
                 continue
+            key = key * n_variables + v if width == 1 and n_terms == n_own and key < 2.0**52 / n_variables else -1.0
+            line = int(key) % len(keys)
+            if key >= 0 and keys[line] == key:
+                for k in range(n_classes):
+                    scores[r, k] += remembered[line, k]
+                continue
             if max(n_cells * sizes[v], used + n_cells) * n_classes > TABLE_CELLS:
                 scores[r] = np.nan
                 return
@@ -178,28 +187,42 @@ def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
             if width == 1:
                 for k in range(n_classes):
                     scores[r, k] += messages[used, k]
+                    remembered[line, k], keys[line] = messages[used, k], key
             else:
                 sent_cell[v], sent_width[v], next_message[v] = used, width - 1, inbox[receiver]
                 inbox[receiver], used = v, used + int(n_cells)
 
 
-@kernel
+@inlined
 def _mark_needed(
-    rows: Ints, r: int, upward: Ints, head_starts: Ints, heads: Ints, factor_starts: Ints, factors: Ints, needed: Array
+    rows: Ints, r: int, gaps: Ints, n_gaps: int, plan: Plan, needed: Array, uses: Ints, stack: Ints
 ) -> None:
-    """A factor is needed if it is the target's, or if one of its heads is observed or is in another needed factor."""
-    for factor in upward:
-        keep = head_starts[factor] == head_starts[factor + 1]
-        for slot in range(head_starts[factor], head_starts[factor + 1]):
-            head = heads[slot]
-            keep |= rows[r, head] >= 0
-            if not keep:
-                for other in range(factor_starts[head], factor_starts[head + 1]):
-                    keep |= factors[other] != factor and needed[factors[other]]
-        needed[factor] = keep
+    """Mark the factors that have a gap. Then clear each whose heads are all missing and in no other marked factor."""
+    depth = 0
+    for g in range(n_gaps):
+        v = gaps[g]
+        uses[v] = plan.factor_starts[v + 1] - plan.factor_starts[v]
+        for slot in range(plan.factor_starts[v], plan.factor_starts[v + 1]):
+            needed[plan.factors[slot]] = True
+        stack[depth] = v
+        depth += uses[v] == 1
+    while depth:
+        depth -= 1
+        factor = plan.home[stack[depth]]
+        barren = needed[factor]
+        for slot in range(plan.head_starts[factor], plan.head_starts[factor + 1]):
+            barren &= rows[r, plan.heads[slot]] < 0 and uses[plan.heads[slot]] == 1
+        if barren:
+            needed[factor] = False
+            for axis in range(plan.layout.starts[factor], plan.layout.starts[factor + 1]):
+                u = plan.layout.variables[axis]
+                if rows[r, u] < 0:
+                    uses[u] -= 1
+                    stack[depth] = u
+                    depth += uses[u] == 1
 
 
-@kernel
+@inlined
 def _send(
     table: Floats,
     messages: Floats,
@@ -212,16 +235,18 @@ def _send(
     terms: Floats,
 ) -> None:
     """One cell of a message: for each class, the log of the sum over a variable's states of its terms' product."""
-    for k in range(table.shape[1]):
-        top = -np.inf
+    n_classes = table.shape[1]
+    for x in range(n_states):
+        for k in range(n_classes):
+            terms[x, k] = 0.0
+        for term in range(n_terms):
+            cell = np.uint64(cells[term] + x * strides[0, term])
+            for k in range(n_classes):
+                terms[x, k] += table[cell, k] if term < n_own else messages[cell, k]
+    for k in range(n_classes):
+        top, total = -np.inf, 0.0
         for x in range(n_states):
-            value = 0.0
-            for term in range(n_own):
-                value += table[np.uint64(cells[term] + x * strides[0, term]), k]
-            for term in range(n_own, n_terms):
-                value += messages[np.uint64(cells[term] + x * strides[0, term]), k]
-            terms[x, k], top = value, max(top, value)
-        total = 0.0
+            top = max(top, terms[x, k])
         for x in range(n_states):
             total += np.exp(terms[x, k] - top)
         messages[target, k] = top + np.log(total) if top > -np.inf else top

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
@@ -31,10 +32,12 @@ def log_sum(terms: Iterable[Floats]) -> Floats:
     terms = iter(terms)
     tops = next(terms)
     sums, work = np.ones_like(tops), 8 * tops.size
+
+    def add(term: Floats, rows: slice) -> None:
+        _accumulate(tops[rows], sums[rows], term[rows])
+
     for term in terms:
-        thread_map(
-            lambda rows, term=term: _accumulate(tops[rows], sums[rows], term[rows]), spans(len(tops), work), work
-        )
+        thread_map(partial(add, term), spans(len(tops), work), work)
     return tops + np.log(sums)
 
 

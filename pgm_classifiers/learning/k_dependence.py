@@ -31,7 +31,7 @@ def choose_parents(
     decomposition, so summing out gaps stays cheap. If `linked`, the bags are the families themselves, so that any two
     parents of a node have an arc between them.
     """
-    order = nx.lexicographical_topological_sort(constraints.graph(), lambda j: (-round(priority[j], 9), j))
+    order = nx.lexicographical_topological_sort(constraints.graph(), lambda j: (-round(float(priority[j]), 9), j))
     parents: list[list[int]] = [[] for _ in priority]
     bags: list[list[set[int]]] = [[] for _ in priority]  # the bags that each attribute is in
     placed = np.zeros(len(priority), bool)

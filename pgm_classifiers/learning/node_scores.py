@@ -89,7 +89,7 @@ class Scorer:
         """The score with up to three more factors multiplied in."""
         if self._posteriors is None:
             self._posteriors = np.exp(self._log_scores - self._log_scores.max(axis=1, keepdims=True)) + 1e-200
-        first, second, third = (*changes, *[self._nothing] * (3 - len(changes)))
+        first, second, third = [*changes, self._nothing, self._nothing, self._nothing][:3]
         return Score(*_score(self._posteriors, self.judging.classes, self.judging.weights, first, second, third))
 
 

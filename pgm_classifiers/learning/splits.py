@@ -17,7 +17,9 @@ def distinct_rows(data: Training, seed: int = 0) -> Training:
     _, first, copies = np.unique(_hashes(data, seed)[kept], return_index=True, return_inverse=True)
     order = np.argsort(data.classes[kept[first]], kind="stable")
     return replace(
-        data, codes=take_rows(data.codes, kept[first][order]), weights=np.bincount(copies, data.weights[kept])[order]
+        data,
+        codes=take_rows(data.codes, kept[first][order]),
+        weights=np.bincount(copies, data.weights[kept])[order].astype(float),
     )
 
 

@@ -52,8 +52,9 @@ def best_branching(weights: Floats) -> Ints:
     n = weights.shape[1]
     # Groups are the nodes, the root, and then each cycle as it is contracted.
     offers = {child: (weights[:, child].copy(), np.full(n + 1, child)) for child in range(n)}
-    group_of, merged_into, arc_into, waiting = np.arange(n + 1), {}, {}, list(range(n))[::-1]
-    n_groups = n + 1
+    group_of, waiting, n_groups = np.arange(n + 1), list(range(n))[::-1], n + 1
+    merged_into: dict[int, int] = {}
+    arc_into: dict[int, tuple[int, int]] = {}
     while waiting:
         group = waiting.pop()
         values, heads = offers[group]

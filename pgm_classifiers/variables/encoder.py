@@ -19,6 +19,9 @@ from pgm_classifiers.variables.variable import GAP, UNKNOWN, Name, Variable
 _FEW_CELLS = 400
 """Up to here, taking a DataFrame's columns apart costs more than looking up every cell."""
 
+_FEW_EDGES = 64
+"""Up to here, comparing many values with every edge at once is faster than bisection."""
+
 
 class _Steps(NamedTuple):
     """Each variable's code as a step function of a number.
@@ -134,7 +137,7 @@ def _step_function(variable: Variable, numbers: dict[float, int]) -> list[tuple[
 
 @kernel
 def _step(value: float, edges: Floats, start: int, count: int) -> int:
-    """The last of `count` edges from `start` that is at most `value`, by bisection without branches."""
+    """The last of `count` edges from `start` that is at most `value`, by bisection."""
     while count > 1:
         half = count >> 1
         start += half * (edges[np.uint64(start + half)] <= value)
@@ -155,13 +158,24 @@ def _encode_numbers(numbers: Array, sources: Ints, chosen: Ints, steps: _Steps, 
             for i in range(n_rows):
                 target[i] = lookup[np.uint8(column[i])]
         return
+    values, found = np.empty(512), np.empty(512, np.int64)
     for first in range(0, n_rows, 512):  # short runs stay in the cache whichever way the table is laid out
+        length = min(512, n_rows - first)
         for j in chosen:
-            column, target = numbers[sources[j], first : first + 512], codes[j, first : first + 512]
-            start, count, gap = starts[j], starts[j + 1] - starts[j], gaps[j]
-            for i in range(len(column)):
-                code = step_codes[np.uint64(_step(column[i], edges, start, count))]
-                target[i] = code if column[i] == column[i] else gap
+            source, start, count, gap = sources[j], starts[j], starts[j + 1] - starts[j], gaps[j]
+            for i in range(length):
+                values[i], found[i] = numbers[source, np.uint64(first + i)], start
+            if count > _FEW_EDGES:
+                for i in range(length):
+                    found[i] = _step(values[i], edges, start, count)
+            else:
+                for step in range(start + 1, start + count):
+                    edge = edges[step]
+                    for i in range(length):
+                        found[i] += values[i] >= edge
+            for i in range(length):
+                code = step_codes[np.uint64(found[i])]
+                codes[j, np.uint64(first + i)] = code + (gap - code) * (values[i] != values[i])
 
 
 @kernel

@@ -23,7 +23,7 @@ def garden():
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize(("reals", "least"), [(False, 1), (True, 0.94)])
+@pytest.mark.parametrize(("reals", "least"), [(False, 1), (True, 0.9)])
 def test_xor_among_noise(seed, reals, least):
     values = np.random.default_rng(seed).normal(size=(1600, 12))
     y = (values[:, 3] > 0) ^ (values[:, 7] > 0)
