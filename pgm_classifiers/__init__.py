@@ -8,11 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 _HOMES = {
     "AODE": "classifiers.aode",
+    "BayesianChain": "classifiers.chain",
+    "BinaryRelevance": "classifiers.chain",
+    "ChainEnsemble": "classifiers.chain_ensemble",
     "Drawing": "views.drawing",
     "ExpertTable": "learning.expert_tables",
     "ImpossibleEvidenceError": "inference.posteriors",
     "KDB": "classifiers.augmented",
+    "LabelPowerset": "classifiers.powerset",
     "LimitError": "limits",
+    "MultidimensionalNetwork": "classifiers.multidimensional",
     "NaiveBayes": "classifiers.naive",
     "NetworkClassifier": "classifiers.network",
     "NetworkEnsemble": "classifiers.ensemble",
@@ -24,6 +29,7 @@ _HOMES = {
     "load_example": "formats.examples",
     "load_structure": "formats.examples",
     "mutual_information": "views.information",
+    "read_multilabel": "formats.multilabel",
     "read_table": "formats.tables",
 }
 __all__ = list(_HOMES)
@@ -32,12 +38,18 @@ if TYPE_CHECKING:
     from pgm_classifiers.classifiers.aode import AODE as AODE
     from pgm_classifiers.classifiers.augmented import KDB as KDB
     from pgm_classifiers.classifiers.augmented import TAN as TAN
+    from pgm_classifiers.classifiers.chain import BayesianChain as BayesianChain
+    from pgm_classifiers.classifiers.chain import BinaryRelevance as BinaryRelevance
+    from pgm_classifiers.classifiers.chain_ensemble import ChainEnsemble as ChainEnsemble
     from pgm_classifiers.classifiers.ensemble import NetworkEnsemble as NetworkEnsemble
+    from pgm_classifiers.classifiers.multidimensional import MultidimensionalNetwork as MultidimensionalNetwork
     from pgm_classifiers.classifiers.naive import NaiveBayes as NaiveBayes
     from pgm_classifiers.classifiers.network import NetworkClassifier as NetworkClassifier
+    from pgm_classifiers.classifiers.powerset import LabelPowerset as LabelPowerset
     from pgm_classifiers.classifiers.semi_naive import SemiNaiveBayes as SemiNaiveBayes
     from pgm_classifiers.formats.examples import load_example as load_example
     from pgm_classifiers.formats.examples import load_structure as load_structure
+    from pgm_classifiers.formats.multilabel import read_multilabel as read_multilabel
     from pgm_classifiers.formats.tables import read_table as read_table
     from pgm_classifiers.inference.observations import UnknownValueWarning as UnknownValueWarning
     from pgm_classifiers.inference.posteriors import ImpossibleEvidenceError as ImpossibleEvidenceError

@@ -12,6 +12,9 @@ MODEL_CELLS = 2**28
 CONDITIONAL_CELLS = 2**24
 """Cells in all the tables of a conditional fit, whose optimiser holds about twenty numbers for each."""
 
+LABEL_CELLS = 2**16
+"""Combinations of labels in one table of exact decoding, which is built for every row."""
+
 PAIRED_COLUMNS = 5000
 """Attributes in a search that weighs every pair of them."""
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -12,18 +12,24 @@ from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.classifiers.live import Predictor
 from pgm_classifiers.inference.decisions import cost_matrix, least_cost
-from pgm_classifiers.inference.observations import UNKNOWN_POLICIES, Observations, match_columns, require_columns
+from pgm_classifiers.inference.observations import (
+    UNKNOWN_POLICIES,
+    Observations,
+    match_columns,
+    require_columns,
+    warn_of_unknown,
+)
 from pgm_classifiers.inference.posteriors import normalise, row_error
 from pgm_classifiers.learning.experts import with_class_prior
 from pgm_classifiers.learning.problem import Problem
-from pgm_classifiers.learning.smoothing import Smoothing
+from pgm_classifiers.learning.smoothing import Smoothing, check_smoothing
 from pgm_classifiers.learning.tables import add_rows
 from pgm_classifiers.learning.training import Rows, encode_rows
-from pgm_classifiers.messages import check_choice, check_number
+from pgm_classifiers.messages import check_choice
 from pgm_classifiers.variables.codes import dense_block
 from pgm_classifiers.variables.discovery import EMPTY, Reading
 from pgm_classifiers.variables.model import Model
-from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.table import Table, as_table
 from pgm_classifiers.variables.variable import Name, Variable
 
 
@@ -128,6 +134,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
     @abstractmethod
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from scratch. A row of weight 2 counts as two rows."""
+
+    @abstractmethod
     def _predictors(self) -> list[Predictor]:
         """The current networks. Raises NotFittedError if there are none."""
 
@@ -145,14 +155,18 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         rows = Observations(self._table(X, model), self.unknown)
         scores = self._log_scores(predictors, rows)
         if (row := normalise(scores, log=log)) is not None:
-            errors = (_row_error(predictor, rows, row) for predictor in predictors)
-            raise next(error for error in errors if error is not None)
-        rows.warn_of_unknown()
+            raise self._failure(predictors, rows, row)
+        warn_of_unknown(rows.unknown_values)
         return scores
 
+    def _failure(self, predictors: list[Predictor], rows: Observations, row: int) -> ValueError:
+        """Why a row has no posterior."""
+        errors = (_row_error(predictor, rows, row) for predictor in predictors)
+        return next(error for error in errors if error is not None)
+
     def _table(self, X: Any, model: Model) -> Table:
-        table = match_columns(X, model, type(self).__name__)
-        require_columns(table, model)
+        table = match_columns(X, model.columns, model.named, type(self).__name__)
+        require_columns(table, (variable.name for variable in model.attributes))
         return table
 
     def _reading(self, columns: Sequence[Name], named: bool) -> Reading:
@@ -160,7 +174,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _rows(self, X: Any, y: Any, sample_weight: Any, model: Model | None = None) -> Rows:
         """Training rows, under the column names of `model` if there is one already."""
-        return Rows.read(Table(X) if model is None else self._table(X, model), y, sample_weight)
+        return Rows.read(as_table(X) if model is None else self._table(X, model), y, sample_weight)
 
     def _with_rows(self, models: Sequence[Model], rows: Rows, classes: Any) -> list[Model]:
         """The models after further rows. Models that have the same variables share the encoding."""
@@ -184,8 +198,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
         return problem
 
     def _check_parameters(self) -> None:
-        if not (isinstance(self.smoothing, str) and self.smoothing == "auto"):
-            check_number("smoothing", self.smoothing, other="'auto'")
+        check_smoothing(self.smoothing)
         check_choice("objective", self.objective, ("joint", "conditional"))
         check_choice("unknown", self.unknown, UNKNOWN_POLICIES)
 

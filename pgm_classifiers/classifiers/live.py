@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from pgm_classifiers.arrays import Floats
 from pgm_classifiers.formats.pgmpy_network import Fingerprint, new_network, update_network
 from pgm_classifiers.inference.compiled import Compiled
+from pgm_classifiers.inference.multidimensional import CompiledLabels
 from pgm_classifiers.inference.observations import Observations
 from pgm_classifiers.learning.experts import with_expert_table
 from pgm_classifiers.messages import listing
@@ -32,6 +33,10 @@ class Predictor:
     @cached_property
     def compiled(self) -> Compiled:
         return Compiled(self.model, [variable.name for variable in self.model.attributes])
+
+    @cached_property
+    def compiled_labels(self) -> CompiledLabels:
+        return CompiledLabels(self.model)
 
     def log_joint(self, rows: Observations) -> Floats:
         """log P(class, what is observed), with the classes in the order of ``classes_``."""

@@ -99,7 +99,7 @@ class NetworkClassifier(SingleNetwork):
         return super()._rows(*self._split(X, y), sample_weight, model)
 
     def _table(self, X: Any, model: Model) -> Table:
-        table = match_columns(X, model, type(self).__name__)
+        table = match_columns(X, model.columns, model.named, type(self).__name__)
         check_near_misses(table, model)
         return table
 

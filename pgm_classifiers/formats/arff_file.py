@@ -29,7 +29,9 @@ def read_arff(content: str) -> pd.DataFrame:
         raise ValueError(_message(error)) from None
     attributes = parsed["attributes"]
     cells = np.array(parsed["data"], object).reshape(-1, len(attributes))
-    return pd.DataFrame({name: _column(kind, cells[:, j]) for j, (name, kind) in enumerate(attributes)})
+    table = pd.DataFrame({name: _column(kind, cells[:, j]) for j, (name, kind) in enumerate(attributes)})
+    table.attrs["relation"] = parsed["relation"]
+    return table
 
 
 def _column(kind: Any, cells: Any) -> Any:

@@ -1,15 +1,16 @@
 """The rows to classify, matched to a model's columns and encoded."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, NamedTuple
 
 from pgm_classifiers.arrays import Ints
 from pgm_classifiers.messages import check_choice, listing, warn
 from pgm_classifiers.variables.codes import Codes
 from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.model import Model
-from pgm_classifiers.variables.table import Table
-from pgm_classifiers.variables.variable import Name
+from pgm_classifiers.variables.table import Table, as_table
+from pgm_classifiers.variables.variable import Name, Variable
 
 UNKNOWN_POLICIES = ("warn", "ignore", "error")
 
@@ -18,22 +19,22 @@ class UnknownValueWarning(UserWarning):
     """A value that is none of its variable's states was treated as missing."""
 
 
-def match_columns(X: Any, model: Model, owner: str) -> Table:
-    """X under a model's column names. Names count where both have them; an array has only positions."""
-    table = Table(X, model.columns)
-    if table.named and (model.named or not table.positions.keys().isdisjoint(model.columns)):
+def match_columns(X: Any, columns: tuple[Name, ...], named: bool, owner: str) -> Table:
+    """X under a model's `columns`. Names count where both have them; an array has only positions."""
+    table = as_table(X, columns)
+    if table.named and (named or not table.positions.keys().isdisjoint(columns)):
         return table
-    if table.n_columns != len(model.columns):
+    if table.n_columns != len(columns):
         raise ValueError(
-            f"X has {table.n_columns} features, but {owner} is expecting {len(model.columns)} features as input: "
-            f"{listing(model.columns)}."
+            f"X has {table.n_columns} features, but {owner} is expecting {len(columns)} features as input: "
+            f"{listing(columns)}."
         )
-    return Table(table.data.set_axis(model.columns, axis=1)) if table.named else table
+    return Table(table.data.set_axis(columns, axis=1)) if table.named else table
 
 
-def require_columns(table: Table, model: Model) -> None:
+def require_columns(table: Table, needed: Iterable[Name]) -> None:
     """Refuse a table that lacks a column of a learned model."""
-    if absent := [variable.name for variable in model.attributes if variable.name not in table.positions]:
+    if absent := [name for name in needed if name not in table.positions]:
         raise ValueError(
             f"There is no column {listing(absent)}, which the model needs; a column of gaps would do. "
             f"The columns are {listing(table.names)}."
@@ -53,36 +54,51 @@ def check_near_misses(table: Table, model: Model) -> None:
             warn(f"Column {name!r} is not a node and was not used. Did you mean {absent[close[0]]!r}?")
 
 
-class Observations:
-    """One table's codes, for the networks that score it, and the values that none of them knows."""
+class Unknown(NamedTuple):
+    """A column's unknown values: some of them, the first row that has one, and how many rows do."""
 
-    def __init__(self, table: Table, unknown: str) -> None:
+    values: list[object]
+    first_row: str
+    n_rows: int
+
+    def described(self, name: Name) -> str:
+        others = f" and {self.n_rows - 1:,} more" if self.n_rows > 1 else ""
+        return f"column {name!r}: {listing(self.values, 3)} ({self.first_row}{others})"
+
+
+class Observations:
+    """One table's codes, for the networks that score it. Values that they do not know are noted in `unknown_values`."""
+
+    def __init__(self, table: Table, unknown: str, unknown_values: dict[Name, Unknown] | None = None) -> None:
         check_choice("unknown", unknown, UNKNOWN_POLICIES)
         self.table, self.unknown = table, unknown
+        self.unknown_values = {} if unknown_values is None else unknown_values
         self._last: tuple[Encoder, Codes] | None = None
-        self._unknown_rows: dict[Name, Ints] = {}
 
     def codes(self, encoder: Encoder) -> Codes:
         """The table's codes. Networks with the same variables, one after another, share them."""
         if self._last is None or self._last[0].variables != encoder.variables:
             self._last = encoder, encoder.encode(self.table)
-            found = {} if self.unknown == "ignore" else encoder.unknown_cells(self._last[1])
-            self._unknown_rows |= found
-            if found and self.unknown == "error":
-                variable = next(variable for variable in encoder.variables if variable.name in found)
-                raise ValueError(
-                    f"Unknown value in {self._described(variable.name)}. Its states are {listing(variable.states)}."
-                )
+            for name, rows in ({} if self.unknown == "ignore" else encoder.unknown_cells(self._last[1])).items():
+                if name not in self.unknown_values:
+                    self._note(next(variable for variable in encoder.variables if variable.name == name), rows)
         return self._last[1]
 
-    def warn_of_unknown(self) -> None:
-        if names := list(self._unknown_rows):
-            more = f"; and {len(names) - 5} more columns" if len(names) > 5 else ""
-            details = "; ".join(map(self._described, names[:5]))
-            warn(f"Unknown values were treated as missing in {details}{more}.", UnknownValueWarning)
+    def _note(self, variable: Variable, rows: Ints) -> None:
+        values = list(dict.fromkeys(self.table.cell(row, variable.name) for row in rows[:20].tolist()))
+        found = self.unknown_values[variable.name] = Unknown(values, self.table.row_name(int(rows[0])), len(rows))
+        if self.unknown == "error":
+            raise ValueError(
+                f"Unknown value in {found.described(variable.name)}. Its states are {listing(variable.states)}."
+            )
 
-    def _described(self, name: Name) -> str:
-        rows = self._unknown_rows[name]
-        values = dict.fromkeys(self.table.cell(row, name) for row in rows[:20].tolist())
-        others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-        return f"column {name!r}: {listing(values, 3)} ({self.table.row_name(int(rows[0]))}{others})"
+
+def warn_of_unknown(*blocks: dict[Name, Unknown]) -> None:
+    """One warning for the unknown values in all blocks of a table's rows."""
+    merged: dict[Name, Unknown] = {}
+    for name, found in (item for block in blocks for item in block.items()):
+        merged[name] = merged[name]._replace(n_rows=merged[name].n_rows + found.n_rows) if name in merged else found
+    if merged:
+        more = f"; and {len(merged) - 5} more columns" if len(merged) > 5 else ""
+        details = "; ".join(found.described(name) for name, found in list(merged.items())[:5])
+        warn(f"Unknown values were treated as missing in {details}{more}.", UnknownValueWarning)

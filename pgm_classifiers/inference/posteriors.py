@@ -27,6 +27,14 @@ def normalise(scores: Floats, *, log: bool) -> int | None:
     return next((rows.start + row for rows, row in zip(pieces, failures, strict=True) if row >= 0), None)
 
 
+def log_conditionals(scores: Floats) -> Floats:
+    """Normalise log scores in place. A row in which every class is impossible stays so."""
+    done = 0
+    while (row := _normalise(scores[done:], True)) >= 0:
+        scores[done + row], done = -np.inf, done + row + 1
+    return scores
+
+
 def log_sum(terms: Iterable[Floats]) -> Floats:
     """The log of the sum of arrays that are given as logs, holding only one of them at a time."""
     terms = iter(terms)

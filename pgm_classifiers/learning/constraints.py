@@ -48,6 +48,10 @@ class Constraints:
         is_open[:, [data.positions[name] for name in settled]] = False
         return cls(parents, is_open)
 
+    @classmethod
+    def none(cls, n_attributes: int) -> "Constraints":
+        return cls([[] for _ in range(n_attributes)], ~np.eye(n_attributes, dtype=bool))
+
     def graph(self) -> nx.DiGraph:
         """The required arcs."""
         graph = nx.DiGraph((parent, child) for child, parents in enumerate(self.required) for parent in parents)

@@ -70,7 +70,7 @@ class GivenNetwork:
         return Model(self.target, variables, nodes, label_array(variables[self.target]), columns)
 
 
-def as_dag(network: Any) -> nx.DiGraph:
+def as_dag(network: Any, parameter: str = "network") -> nx.DiGraph:
     """The directed graph of a network, a graph, a fitted pgmpy search or a list of arcs."""
     network = getattr(network, "causal_graph_", network)
     if getattr(network, "undirected_edges", None) is not None:  # a search's class of equivalent graphs
@@ -83,7 +83,7 @@ def as_dag(network: Any) -> nx.DiGraph:
         graph.add_edges_from(arcs)
     else:
         raise ValueError(
-            f"network must be a pgmpy network, a directed graph or a list of arcs; got {type(network).__name__}."
+            f"{parameter} must be a pgmpy network, a directed graph or a list of arcs; got {type(network).__name__}."
         )
     if not nx.is_directed_acyclic_graph(graph):
         cycle = [arc[0] for arc in nx.find_cycle(graph)]

@@ -1,5 +1,6 @@
 """Mutual information and conditional mutual information, in nats."""
 
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,11 @@ class Dependence(NamedTuple):
     def gain(self) -> Floats:
         """The log likelihood gained by modelling the dependence; half the G statistic."""
         return self.information * self.rows
+
+    def bic(self) -> Floats:
+        """The gain less the Bayesian information criterion's price for it; minus infinity where it is unknown."""
+        gain = self.gain - self.freedom * np.log(np.maximum(self.rows, 1)) / 2
+        return np.where((self.freedom > 0) & ~np.isnan(gain), gain, -np.inf)
 
     def significant(self, level: float) -> Array:
         """Where a G test rejects independence."""
@@ -109,11 +115,10 @@ def dependence_given_last(codes: Ints, weights: Floats, sizes: Ints, first: Ints
 
 def relevance(model: Model, node: Node) -> float:
     """What a child of the class says about it: by its counts, or else by its table with all parents alike."""
-    if model.target not in node.family.parents:
-        return 0.0
+    classes = [axis for axis, parent in enumerate(node.family.parents) if parent in (model.target, *model.targets)]
     weights = node.counts if node.counts.any() else node.table
-    others = tuple(axis for axis, parent in enumerate(node.family.parents) if parent != model.target)
-    return float(measure([weights.sum(axis=others)]).information[0])
+    by_class = weights.sum(axis=tuple(axis for axis in range(len(node.family.parents)) if axis not in classes))
+    return float(measure([by_class.reshape(prod(by_class.shape[: len(classes)]), -1)]).information[0])
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Structures in which each attribute takes up to k parents from those before it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 
 import networkx as nx
@@ -23,29 +23,33 @@ def choose_parents(
     width: int | None,
     linked: bool = False,
     most_cells: int = TABLE_CELLS,
+    given: Callable[[int, list[int]], Floats] | None = None,
 ) -> list[list[int]]:
     """Each attribute's parents, strongest first, when the attributes enter in falling `priority`.
 
     Sahami 1996, "Learning limited dependence Bayesian classifiers". `sizes` ends with the class's. Given a `width`, an
     attribute's parents all come from one earlier *bag* of at most ``width + 1`` attributes; the bags form a tree
     decomposition, so summing out gaps stays cheap. If `linked`, the bags are the families themselves, so that any two
-    parents of a node have an arc between them.
+    parents of a node have an arc between them. ``given(child, chosen)`` may weigh the candidates anew after each
+    choice. A negative strength rules a parent out.
     """
     order = nx.lexicographical_topological_sort(constraints.graph(), lambda j: (-round(float(priority[j]), 9), j))
     parents: list[list[int]] = [[] for _ in priority]
     bags: list[list[set[int]]] = [[] for _ in priority]  # the bags that each attribute is in
     placed = np.zeros(len(priority), bool)
     for child in order:
-        chosen, cells = list(constraints.required[child]), sizes[child] * sizes[-1]
-        cells *= prod(sizes[parent] for parent in chosen)
-        candidates = np.flatnonzero(placed & constraints.open[:, child] & (strength[:, child] >= 0))
-        for parent in candidates[np.argsort(-strength[candidates, child].round(9), kind="stable")].tolist():
-            if len(chosen) >= k:
+        chosen = list(constraints.required[child])
+        while len(chosen) < k:
+            pull = given(child, chosen) if given and chosen else strength[:, child]
+            candidates = np.flatnonzero(placed & constraints.open[:, child] & (pull >= 0))
+            room = most_cells // prod(sizes[j] for j in (child, *chosen, -1))
+            for parent in candidates[np.argsort(-pull[candidates].round(9), kind="stable")].tolist():
+                in_reach = (width is None and not linked) or any(bag.issuperset(chosen) for bag in bags[parent])
+                if in_reach and parent not in chosen and sizes[parent] <= room:
+                    chosen.append(parent)
+                    break
+            else:
                 break
-            in_reach = (width is None and not linked) or any(bag.issuperset(chosen) for bag in bags[parent])
-            if in_reach and parent not in chosen and cells * sizes[parent] <= most_cells:
-                chosen.append(parent)
-                cells *= sizes[parent]
         parents[child], placed[child] = chosen, True
         bag = {child, *chosen}
         if not linked and width is not None:

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import prod
 
 import numpy as np
 
-from pgm_classifiers.arrays import Array, ints
+from pgm_classifiers.arrays import ints
 from pgm_classifiers.learning.counts import count
 from pgm_classifiers.learning.information import Dependence, dependence_given_last, measure
 from pgm_classifiers.learning.node_scores import Factor, Score, Scorer
@@ -78,9 +77,6 @@ class Network:
             families.append(family)
         return families
 
-    def states(self, group: Group) -> int:
-        return prod(self.data.sizes[self.data.positions[name]] for name in group)
-
     def relevance(self, groups: Sequence[Group]) -> Dependence:
         """I(node; class) for each of `groups`."""
         return measure(count(self.data, [(self.data.target, *group) for group in groups]))
@@ -88,7 +84,7 @@ class Network:
     def dependence(self, group: Group, others: Sequence[Group]) -> Dependence:
         """I(node; other | class) for each of `others`."""
         lines = [group, *others, (self.data.target,)]
-        codes, sizes = np.array([self._codes(line) for line in lines]), ints(map(self.states, lines))
+        codes, sizes = np.array([self.data.joint(line) for line in lines]), ints(map(self.data.states, lines))
         partners = 1 + np.arange(len(others))
         return dependence_given_last(codes, self.data.weights, sizes, np.zeros_like(partners), partners)
 
@@ -98,7 +94,7 @@ class Network:
         scores = {KEEP: self._score} | dict(zip(ALTERNATIVES[1:], map(self.scorer.score, inverses), strict=False))
         if may_join:
             members = nodes[0] + nodes[1]
-            check_table(group_name(members), (self.data.sizes[-1], *map(self.states, nodes)))
+            check_table(group_name(members), (self.data.sizes[-1], *map(self.data.states, nodes)))
             self._joined = self.scorer.factor(self._family(members))
             scores[JOIN] = self.scorer.score(*inverses, self._joined)
         return scores
@@ -124,13 +120,6 @@ class Network:
                 del self._inverses[next(iter(self._inverses))]
             self._inverses[group] = self.scorer.factor(self._family(group)).inverse()
         return self._inverses[group]
-
-    def _codes(self, group: Group) -> Array:
-        block = self.data.block(group)
-        if len(group) == 1:
-            return block[0].astype(np.int32)
-        joint = np.ravel_multi_index(tuple(block), [self.states((name,)) for name in group], "clip")
-        return np.where(block.min(axis=0) < 0, -1, joint).astype(np.int32)
 
 
 def operated_on(model: Model, scorer: Scorer, names: tuple[Name, ...], choice: str) -> tuple[Model, Step]:

@@ -86,7 +86,7 @@ class Search:
 
     def _settle(self, one: Group, other: Group, information: float) -> None:
         network, forced = self.network, self.settings.forced
-        states = network.states(one + other)
+        states = self.data.states(one + other)
         small = forced or states <= min(_MOST_STATES, max(_FEWEST_STATES, self._n_rows))
         scores = network.alternatives((one, other), may_join=small and states * self.data.sizes[-1] <= TABLE_CELLS)
         losses = {choice: self._loss(score) for choice, score in scores.items()}

@@ -6,12 +6,13 @@ likelihood, which the counts give in closed form.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from pgm_classifiers.arrays import Floats, Ints
 from pgm_classifiers.learning.tensors import along_axis, axis_totals, sum_axis
+from pgm_classifiers.messages import check_number
 from pgm_classifiers.parallel import kernel
 from pgm_classifiers.variables.variable import Variable
 
@@ -34,6 +35,11 @@ class Estimate(NamedTuple):
     table: Floats
     own: Floats
     other: Floats
+
+
+def check_smoothing(smoothing: Any) -> None:
+    if not (isinstance(smoothing, str) and smoothing == "auto"):
+        check_number("smoothing", smoothing, other="'auto'")
 
 
 def smooth(counts: Floats, variables: Sequence[Variable], n_parents: int, smoothing: Smoothing) -> Estimate:

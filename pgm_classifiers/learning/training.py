@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ import numpy as np
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.messages import listing, warn
 from pgm_classifiers.parallel import thread_map
-from pgm_classifiers.variables.codes import Codes, dense_block, take_rows, with_last
+from pgm_classifiers.variables.cells import cells_with_gaps
+from pgm_classifiers.variables.codes import Codes, dense_block, take_rows, with_line
 from pgm_classifiers.variables.discovery import IDENTIFIER, Reading, Sample, read_samples
 from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.labels import Labels, label_array, read_labels, read_weights
-from pgm_classifiers.variables.table import Table
-from pgm_classifiers.variables.variable import Name, Variable, as_state, in_order
+from pgm_classifiers.variables.table import ExtendedTable, Table
+from pgm_classifiers.variables.variable import GAP, Name, Variable, as_state, in_order
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,16 @@ class Training:
         """The codes of some variables, as a plain array."""
         return dense_block(self.codes, [self.positions[name] for name in names])
 
+    def states(self, names: Sequence[Name]) -> int:
+        """The number of combinations of some variables' states."""
+        return prod(self.sizes[self.positions[name]] for name in names)
+
+    def joint(self, names: Sequence[Name]) -> Ints:
+        """Each row's combination of some variables' states, the last fastest; a gap if it lacks any."""
+        block = self.block(names)
+        cells = cells_with_gaps(block, [self.states([name]) for name in names])
+        return np.where(block.min(axis=0, initial=0) < 0, np.int32(GAP), cells)
+
     def reweighted(self, weights: Floats) -> "Training":
         """The same rows under other weights, without those that have none."""
         rows = np.flatnonzero(weights)
@@ -118,12 +130,7 @@ def encode_rows(
     target_variable = _target_variable(target, known.get(target), examples)
     codes_of_y = rows.labels.codes(target_variable)
     wanted = {*known, *(table.names if discover is None else discover)} - {target}
-    samples = read_samples(table, [name for name in table.names if name in wanted], codes_of_y, rows.weights)
-
-    def settle(sample: Sample) -> Variable | str:
-        return reading.extend(known[sample.name], sample) if sample.name in known else reading.discover(sample)
-
-    found = dict(zip((s.name for s in samples), thread_map(settle, samples, table.column_work), strict=True))
+    found = _settle([name for name in table.names if name in wanted], rows, codes_of_y, reading, known)
     left_out = {name: reason for name, reason in found.items() if isinstance(reason, str)}
     variables = {name: item for name, item in found.items() if isinstance(item, Variable)}
     variables |= {name: item for name, item in known.items() if name not in found and name != target}
@@ -133,7 +140,36 @@ def encode_rows(
     _refuse_unknown(rows, variables, encoder.unknown_cells(codes))
     _report_left_out(left_out)
     labels = label_array(target_variable, examples)
-    return Training(variables, with_last(codes, codes_of_y), rows.weights, labels, table.names, left_out, table.named)
+    return Training(
+        variables,
+        with_line(codes, len(variables) - 1, codes_of_y),
+        rows.weights,
+        labels,
+        table.names,
+        left_out,
+        table.named,
+    )
+
+
+def _settle(
+    names: list[Name], rows: Rows, classes: Ints, reading: Reading, known: Mapping[Name, Variable]
+) -> dict[Name, Variable | str]:
+    """Each column's variable, or why it has none. Only cuts depend on the class, so a memo may hold the others."""
+    table = rows.table
+    memo: dict[Name, Variable | str] = {}
+    if isinstance(table, ExtendedTable) and not known:
+        if table.memo.get("reading") != reading or not np.array_equal(table.memo["weights"], rows.weights):
+            table.memo.update(reading=reading, weights=rows.weights, found={})
+        memo = table.memo["found"]
+    samples = read_samples(table, [name for name in names if name not in memo], classes, rows.weights)
+
+    def settle(sample: Sample) -> Variable | str:
+        return reading.extend(known[sample.name], sample) if sample.name in known else reading.discover(sample)
+
+    work = table.column_work * len(samples) // table.n_columns
+    found = dict(zip((sample.name for sample in samples), thread_map(settle, samples, work), strict=True))
+    memo.update({name: item for name, item in found.items() if isinstance(item, str) or item.cuts is None})
+    return {name: found[name] if name in found else memo[name] for name in names}
 
 
 def _target_variable(name: Name, known: Variable | None, examples: list[Array]) -> Variable:

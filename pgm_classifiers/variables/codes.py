@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from pgm_classifiers.arrays import Ints
-from pgm_classifiers.variables.variable import Variable
+from pgm_classifiers.variables.variable import GAP, Variable
 
 BLOCK_CELLS = 2**24
 """The most cells of a sparse table that are ever spread out at once."""
@@ -57,12 +57,31 @@ def take_rows(codes: Codes, rows: Ints) -> Codes:
     return codes.take(rows, axis=1)
 
 
-def with_last(codes: Codes, values: Ints) -> Codes:
-    """Fill in the last variable. Dense codes are changed in place."""
+def select(codes: Codes, variables: Sequence[int]) -> Codes:
+    """The chosen variables in all rows."""
+    if isinstance(codes, SparseCodes):
+        return SparseCodes(codes.by_variable[:, list(variables)].tocsr(), codes.defaults[list(variables)])
+    return codes[list(variables)]
+
+
+def widened(codes: Codes, places: Ints, n_variables: int, dtype: Any) -> Codes:
+    """A copy of `codes` as the lines `places` among more variables, the rest of which are missing throughout."""
     if not isinstance(codes, SparseCodes):
-        codes[-1] = values
+        wide = np.full((n_variables, codes.shape[1]), GAP, dtype)
+        wide[places] = codes
+        return wide
+    stored, defaults = codes.stored, np.full(n_variables, GAP, dtype)
+    defaults[places] = codes.defaults
+    parts = stored.data.astype(dtype), places[stored.indices], stored.indptr
+    return SparseCodes(sparse.csr_array(parts, shape=(stored.shape[0], n_variables)), defaults)
+
+
+def with_line(codes: Codes, variable: int, values: Ints) -> Codes:
+    """Fill in a variable that was missing throughout. Dense codes are changed in place."""
+    if not isinstance(codes, SparseCodes):
+        codes[variable] = values
         return codes
     stored, ends = codes.stored, codes.stored.indptr[1:]
-    parts = np.insert(stored.data, ends, values), np.insert(stored.indices, ends, stored.shape[1] - 1)
+    parts = np.insert(stored.data, ends, values), np.insert(stored.indices, ends, variable)
     starts = stored.indptr + np.arange(len(values) + 1)
     return SparseCodes(sparse.csr_array((*parts, starts), shape=stored.shape), codes.defaults)

@@ -14,7 +14,7 @@ from pgm_classifiers.variables.binning import Rule, check_cuts, choose_cuts
 from pgm_classifiers.variables.columns import Column, Levels, as_levels
 from pgm_classifiers.variables.cuts import Tally, tally
 from pgm_classifiers.variables.intervals import bin_names
-from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.table import ExtendedTable, Table
 from pgm_classifiers.variables.variable import GAP_STATE, Name, Variable, as_number, as_state, in_order
 
 EMPTY = "empty"
@@ -122,9 +122,11 @@ class Reading:
 def read_samples(table: Table, names: Sequence[Name], classes: Ints, weights: Floats) -> list[Sample]:
     """The named columns. A sparse column is its stored entries, and for each class one zero for all the rest."""
     if table.sparse is not None:
-        return list(_sparse_samples(table, names, classes, weights))
+        extra = table.extra if isinstance(table, ExtendedTable) else {}
+        stored = _sparse_samples(table, [name for name in names if name not in extra], classes, weights)
+        return [Sample(name, extra[name], classes, weights) if name in extra else next(stored) for name in names]
     _ = table.numbers  # settled once, before threads ask for it
-    columns = thread_map(table.column, names, table.column_work)
+    columns = thread_map(table.column, names, table.column_work * len(names) // table.n_columns)
     return [Sample(name, column, classes, weights) for name, column in zip(names, columns, strict=True)]
 
 

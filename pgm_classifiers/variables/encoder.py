@@ -11,9 +11,9 @@ from scipy import sparse
 
 from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
 from pgm_classifiers.parallel import kernel, spans, thread_map
-from pgm_classifiers.variables.codes import Codes, SparseCodes, code_type, dense_block
+from pgm_classifiers.variables.codes import Codes, SparseCodes, code_type, dense_block, widened, with_line
 from pgm_classifiers.variables.columns import Levels, as_levels
-from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.table import ExtendedTable, Table
 from pgm_classifiers.variables.variable import GAP, UNKNOWN, Name, Variable
 
 _FEW_CELLS = 400
@@ -43,8 +43,11 @@ class Encoder:
         self.variables = list(variables)
         self.any_case = any_case
         self.dtype = code_type(variables)
+        self._plain: Encoder | None = None
 
     def encode(self, table: Table) -> Codes:
+        if isinstance(table, ExtendedTable):
+            return self._encode_extended(table)
         sources = ints(-1 if v.name in self.skip else table.positions.get(v.name, -1) for v in self.variables)
         if table.named and table.n_rows * table.n_columns <= max(_FEW_CELLS, table.n_columns):
             return self._encode_cells(table.data.to_numpy(object), sources)
@@ -72,6 +75,27 @@ class Encoder:
         rows = {self.variables[j].name: np.flatnonzero(dense_block(codes, [j])[0] == UNKNOWN) for j in found}
         return {name: where for name, where in rows.items() if len(where)}
 
+    def _encode_extended(self, table: ExtendedTable) -> Codes:
+        """The plain table's codes are kept for as long as one classifier after another has the same variables."""
+        places = ints(
+            j for j, v in enumerate(self.variables) if v.name in table.plain.positions and v.name not in self.skip
+        )
+        key = [self.variables[j] for j in places.tolist()], self.any_case
+        if table.memo.get("variables") != key:
+            if self._plain is None or self._plain.variables != key[0]:
+                self._plain = Encoder(key[0], any_case=self.any_case)
+            table.memo.update(codes=self._plain.encode(table.plain), variables=key)
+        codes = widened(table.memo["codes"], places, len(self.variables), self.dtype)
+        for j, variable in enumerate(self.variables):
+            if variable.name in table.extra:
+                levels = table.extra[variable.name]
+                codes = with_line(codes, j, self._lookup(variable, levels)[levels.index])
+        return codes
+
+    def _lookup(self, variable: Variable, levels: Levels) -> Ints:
+        codes = (variable.code(value, any_case=self.any_case) for value in levels.values)
+        return np.array([*codes, variable.gap_code], self.dtype)
+
     def _encode_cells(self, cells: Array, sources: Ints) -> Ints:
         columns, gaps = cells.T.tolist(), pd.isna(cells).T.tolist()
         codes = [
@@ -92,8 +116,7 @@ class Encoder:
             _encode_numbers(column[None], np.zeros(len(codes), np.int64), ints([j]), self._steps, codes)
             return
         levels = as_levels(column)
-        lookup = [*(variable.code(value, any_case=self.any_case) for value in levels.values), variable.gap_code]
-        _look_up(np.array(lookup, self.dtype), levels.index, codes[j])
+        _look_up(self._lookup(variable, levels), levels.index, codes[j])
 
     def _encode_sparse(self, matrix: sparse.csr_array, sources: Ints) -> SparseCodes:
         present = np.flatnonzero(sources >= 0)

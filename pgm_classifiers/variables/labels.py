@@ -38,6 +38,8 @@ class Labels:
 
 def read_labels(y: Any, table: Table) -> Labels:
     """Check y against the table that it labels."""
+    if isinstance(y, Labels):
+        return y
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
     y = _one_dimensional(y)
@@ -49,16 +51,21 @@ def read_labels(y: Any, table: Table) -> Labels:
             f"Input y contains NaN: {table.row_name(int(np.argmin(index)))} has no class "
             f"({(index < 0).sum():,} such rows in all). Fill those rows in or drop them."
         )
+    return Labels(getattr(y, "name", None), class_values(distinct, "y"), index)
+
+
+def class_values(distinct: Any, owner: str) -> Array:
+    """The distinct values of a class column as an array, if they can be classes."""
     values = np.asarray(distinct)
     if values.dtype == object and pd.api.types.infer_dtype(values) in ("integer", "boolean", "floating"):
         values = np.array(values.tolist())
     if values.dtype.kind == "c":
-        raise ValueError("Complex data not supported: y holds complex numbers.")
+        raise ValueError(f"Complex data not supported: {owner} holds complex numbers.")
     if values.dtype.kind == "f" and (odd := values[~np.isfinite(values) | (values != np.floor(values))]).size:
         raise ValueError(
-            f"Unknown label type: continuous. y holds {float(odd[0])}, and a class is text or a whole number."
+            f"Unknown label type: continuous. {owner} holds {float(odd[0])}, and a class is text or a whole number."
         )
-    return Labels(getattr(y, "name", None), values, index)
+    return values
 
 
 def read_weights(sample_weight: Any, table: Table) -> Floats:

@@ -1,6 +1,6 @@
 """A classifier's network as plain data: what learning makes, and what inference, drawings and files read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.messages import listing
-from pgm_classifiers.variables.variable import Name, Variable, in_order
+from pgm_classifiers.variables.variable import Name, State, Variable, in_order
 
 Group: TypeAlias = tuple[Name, ...]
 """The variables that one node stands for."""
@@ -68,7 +68,7 @@ class Model:
 
     `labels` holds what ``predict`` returns for each state of the target. `columns` are the training columns, in the
     order that an array gives them; unless they are `named`, their names are made up. `left_out` says why some are in
-    no node.
+    no node. A network of several class variables lists them all in `targets`; `target` is then the first.
     """
 
     target: Name
@@ -78,11 +78,13 @@ class Model:
     columns: tuple[Name, ...]
     left_out: dict[Name, str] = field(default_factory=dict)
     named: bool = True
+    targets: tuple[Name, ...] = ()
 
     @cached_property
     def attributes(self) -> list[Variable]:
-        """The variables other than the target."""
-        return [variable for name, variable in self.variables.items() if name != self.target]
+        """The variables other than the class variables."""
+        classes = {self.target, *self.targets}
+        return [variable for name, variable in self.variables.items() if name not in classes]
 
     @cached_property
     def class_order(self) -> list[int]:
@@ -106,8 +108,13 @@ class Model:
         if not family.joined:
             return self.variables[family.name]
         combinations = list(product(*(self.variables[member].states for member in family.members)))
-        states = tuple(" & ".join(map(str, combination)) for combination in combinations)
-        return Variable(family.name, states if len(set(states)) == len(states) else tuple(map(repr, combinations)))
+        return Variable(family.name, combination_names(combinations))
 
     def with_nodes(self, *nodes: Node) -> "Model":
         return replace(self, nodes=self.nodes | {node.family.name: node for node in nodes})
+
+
+def combination_names(combinations: Sequence[tuple[State, ...]]) -> tuple[str, ...]:
+    """A distinct, readable name for each combination of states."""
+    names = tuple(" & ".join(map(str, combination)) for combination in combinations)
+    return names if len(set(names)) == len(names) else tuple(map(repr, combinations))

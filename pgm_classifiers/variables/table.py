@@ -12,7 +12,7 @@ from scipy import sparse
 from pgm_classifiers.arrays import Array
 from pgm_classifiers.messages import listing
 from pgm_classifiers.parallel import kernel, spans, thread_map
-from pgm_classifiers.variables.columns import Column, as_numbers, read_column
+from pgm_classifiers.variables.columns import Column, Levels, as_numbers, read_column
 from pgm_classifiers.variables.variable import Name, as_state
 
 
@@ -30,6 +30,7 @@ class Table:
         self.names: tuple[Name, ...] = tuple(names or ())
         self.positions = {name: position for position, name in enumerate(self.names)}
         self._columns: dict[Name, Column] = {}
+        self._first_row = 0
         if len(self.positions) < len(self.names):
             repeated = [name for name, uses in Counter(self.names).items() if uses > 1]
             raise ValueError(f"More than one column is called {listing(repeated)}.")
@@ -79,7 +80,53 @@ class Table:
 
     def row_name(self, row: int) -> str:
         """How a message refers to a row: by its label in a DataFrame, else by its position."""
-        return f"row {as_state(self.data.index[row]) if self.named else row!r}"
+        return f"row {as_state(self.data.index[row]) if self.named else self._first_row + row!r}"
+
+    def rows(self, span: slice) -> "Table":
+        """Some consecutive rows. Messages still name them as rows of the whole."""
+        data = self.data.iloc if self.named else self.sparse if sparse.issparse(self.data) else self.data
+        part = Table(data[span], self.names)
+        part._first_row = self._first_row + span.start
+        return part
+
+
+class ExtendedTable(Table):
+    """A table and further columns, as one of several classifiers of the same rows sees them.
+
+    They all share `memo`, where what one has worked out about the plain table waits for the next.
+    """
+
+    def __init__(
+        self, plain: Table, extra: dict[Name, Levels] | None = None, memo: dict[str, Any] | None = None
+    ) -> None:
+        vars(self).update(vars(plain))
+        self.plain, self.extra, self.memo = plain, extra or {}, {} if memo is None else memo
+        self.names = (*plain.names, *self.extra)
+        self.positions = plain.positions | {name: place for place, name in enumerate(self.extra, plain.n_columns)}
+        self.n_columns = len(self.names)
+
+    def extended(self, extra: dict[Name, Levels]) -> "ExtendedTable":
+        return ExtendedTable(self.plain, extra, self.memo)
+
+    @property
+    def sparse(self) -> Any:
+        return self.plain.sparse
+
+    @property
+    def numbers(self) -> Array | None:
+        return self.plain.numbers
+
+    def column(self, name: Name) -> Column:
+        return self.extra[name] if name in self.extra else self.plain.column(name)
+
+    def cell(self, row: int, name: Name) -> object:
+        return (
+            self.extra[name].values[self.extra[name].index[row]] if name in self.extra else self.plain.cell(row, name)
+        )
+
+
+def as_table(X: Any, names: Sequence[Name] | None = None) -> Table:
+    return X if isinstance(X, Table) else Table(X, names)
 
 
 def _two_dimensional(data: Any) -> Any:

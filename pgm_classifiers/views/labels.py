@@ -47,7 +47,9 @@ def table_label(model: Model, node: Node) -> str:
         lines.append(keys + [_cell("*" * starred + probability(value), "RIGHT") for value in row[:shown]])
     notes = _left_out(len(table) - _MOST_ROWS, "row") + _left_out(len(states) - shown, "state")
     notes += ["* set by an expert"] * any(by_expert[:_MOST_ROWS])
-    return _boxed(name_label(node.family).replace("<BR/>", " "), node.family.name == model.target, lines, notes)
+    return _boxed(
+        name_label(node.family).replace("<BR/>", " "), node.family.name in (model.target, *model.targets), lines, notes
+    )
 
 
 def probability(value: float) -> str:

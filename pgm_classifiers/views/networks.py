@@ -41,19 +41,24 @@ def draw_network(model: Model, cpts: bool, max_nodes: int | None) -> Drawing:
 
 @dataclass(frozen=True)
 class Sketch:
-    """What to draw of one network: some families, the labels of those that show tables, and one that is struck out."""
+    """What to draw of one network: some families, the labels of those that show tables, and one that is struck out.
+
+    `labels` are class variables other than the `target`.
+    """
 
     target: Name
     families: list[Family]
     tables: dict[Name, str] = field(default_factory=dict)
     eliminated: Group = ()
+    labels: frozenset[Name] = frozenset()
 
     @classmethod
-    def of(cls, model: Model, cpts: bool, max_nodes: int | None) -> "Sketch":
-        shown = most_relevant(model, max_nodes)
+    def of(cls, model: Model, cpts: bool, max_nodes: int | None, also: Sequence[Name] = ()) -> "Sketch":
+        shown = most_relevant(model, max_nodes) | set(also)
         nodes = [node for name, node in model.nodes.items() if name in shown]
         tables = {node.family.name: table_label(model, node) for node in nodes if cpts}
-        return cls(model.target, [node.family for node in nodes], tables)
+        families = [node.family for node in nodes]
+        return cls(None if model.targets else model.target, families, tables, labels=frozenset(model.targets))
 
     @property
     def sideways(self) -> bool:
@@ -90,6 +95,14 @@ class Sketch:
         if family.name == self.target:
             look = {"shape": "ellipse", "style": "filled", "fillcolor": ACCENT, "fontcolor": "white"}
             return {"label": f"<<B>{name}</B>>", "peripheries": "2", **look}
+        if family.name in self.labels:
+            return {
+                "label": f"<<B>{name}</B>>",
+                "shape": "ellipse",
+                "penwidth": "1.6",
+                "height": "0.35",
+                "margin": "0.04",
+            }
         box = {"shape": "box", "height": "0.35", "margin": "0.14,0.06", "peripheries": str(1 + family.joined)}
         if family.members == self.eliminated:
             return {"label": f"<<S>{name}</S>>", "style": "rounded,dashed", "color": MUTED, "fontcolor": MUTED, **box}
@@ -103,8 +116,8 @@ def most_relevant(model: Model, max_nodes: int | None) -> set[Name]:
     if max_nodes is None or len(model.nodes) <= max_nodes:
         return set(model.nodes)
     graph = _arcs([node.family for node in model.nodes.values()])
-    steps = nx.single_source_shortest_path_length(graph.to_undirected(), model.target)
-    ranked = sorted(model.nodes, key=lambda name: (steps.get(name, len(steps)), -relevance(model, model.nodes[name])))
+    steps = nx.multi_source_dijkstra_path_length(graph.to_undirected(), {model.target, *model.targets})
+    ranked = sorted(model.nodes, key=lambda name: (steps.get(name, len(graph)), -relevance(model, model.nodes[name])))
     return set(ranked[:max_nodes])
 
 

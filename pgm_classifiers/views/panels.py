@@ -12,23 +12,29 @@ from pgm_classifiers.views.labels import INK, RULE
 from pgm_classifiers.views.networks import Sketch, left_out_notes, new_graph
 
 
-def draw_panels(panels: Sequence[tuple[str, Sketch]], note: str) -> Drawing:
-    """Framed sketches in reading order, each under a caption that is already escaped."""
-    sideways = any(sketch.sideways for _, sketch in panels)
-    tall = sideways and not any(sketch.deep for _, sketch in panels)
-    n_rows = ceil(len(panels) / (6 if tall else 2))
+def draw_panels(panels: Sequence[tuple[str, Sketch]], note: str, beside: tuple[str, Sketch] | None = None) -> Drawing:
+    """Framed sketches in reading order, each under a caption that is already escaped.
+
+    A sketch `beside` them has the first column to itself.
+    """
+    sideways = any(sketch.sideways for _, sketch in panels) or beside is not None
+    tall = sideways and not any(sketch.deep or sketch.tables for _, sketch in panels)
+    n_rows = max(1, ceil(len(panels) / ((6 if beside is None else 4) if tall else 2)))
     n_columns = ceil(len(panels) / n_rows)
     graph = new_graph(sideways)
     # Graphviz packs before it turns a graph sideways: its rows then become columns, filled from the bottom.
     graph.attr(pack="12", packmode=f"array_ri{n_rows}" if sideways else f"array_ti{n_columns}")
     grid = np.arange(n_rows * n_columns).reshape(n_rows, n_columns)
+    if beside is not None:
+        grid = np.column_stack([grid.size + np.arange(n_rows), grid])
+    by_place = dict(enumerate(panels)) | ({} if beside is None else {n_rows * n_columns: beside})
     for place in (grid[::-1].T if sideways else grid).ravel().tolist():
         with graph.subgraph(name=f"cluster_{place}") as panel:
-            if place >= len(panels):
+            if place not in by_place:
                 panel.attr(style="invis", label="")
                 panel.node(f"filler{place}", label="", style="invis")
                 continue
-            caption, sketch = panels[place]
+            caption, sketch = by_place[place]
             panel.attr(label=f"<{caption}>", labelloc="t", color=RULE, fontcolor=INK, style="rounded", margin="12")
             families = sketch.families[::-1] if sideways else sketch.families  # a sideways frame fills upward too
             replace(sketch, families=families).add_to(panel, prefix=f"p{place}n")

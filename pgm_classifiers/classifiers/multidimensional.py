@@ -1,0 +1,90 @@
+"""The multidimensional Bayesian network classifier."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.classifiers.live import LiveModel
+from pgm_classifiers.classifiers.multilabel import Block, Decoder, MultiLabelClassifier
+from pgm_classifiers.classifiers.one_network import OneNetwork
+from pgm_classifiers.inference.label_factors import FactorPosterior, evidence_factors
+from pgm_classifiers.inference.label_lists import Posterior
+from pgm_classifiers.inference.observations import UNKNOWN_POLICIES, Observations
+from pgm_classifiers.learning.bridges import attribute_families
+from pgm_classifiers.learning.label_graphs import (
+    NO_CLASS,
+    label_families,
+    label_rows,
+    scored_dag,
+    tree_order,
+    with_targets,
+)
+from pgm_classifiers.learning.smoothing import Smoothing, check_smoothing
+from pgm_classifiers.learning.tables import fit_tables
+from pgm_classifiers.learning.training import Rows, encode_rows
+from pgm_classifiers.limits import LABEL_CELLS, LimitError
+from pgm_classifiers.messages import check_choice, check_number
+from pgm_classifiers.variables.discovery import Reading
+from pgm_classifiers.variables.label_table import LabelSpace
+from pgm_classifiers.variables.labels import Labels
+from pgm_classifiers.variables.table import ExtendedTable
+from pgm_classifiers.variables.variable import Name, Variable
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MultidimensionalNetwork(OneNetwork, MultiLabelClassifier):
+    """One network, ``network_``, with arcs among the labels, from labels to attributes and among attributes.
+
+    Every arc is chosen by BIC, and an attribute that depends on no label is left out. `smoothing`, `bins`,
+    `categorical`, `missing` and `unknown` are as in `BayesClassifier`; bins are cut without regard to the labels.
+
+    Parameters
+    ----------
+    max_width : int
+        The most parents that a label has. It bounds the treewidth of the labels' posterior, and an attribute has at
+        most one more label as parents.
+    attribute_arcs : bool
+        Whether an attribute may have one other attribute as a parent.
+    """
+
+    max_width: int = 2
+    attribute_arcs: bool = True
+    smoothing: Smoothing = "auto"
+    bins: Any = "auto"
+    categorical: Any = None
+    missing: str = "marginalize"
+    unknown: str = "warn"
+
+    def _learn(self, table: ExtendedTable, space: LabelSpace, codes: Ints, weights: Floats) -> None:
+        check_number("max_width", self.max_width, whole=True)
+        check_choice("unknown", self.unknown, UNKNOWN_POLICIES)
+        check_smoothing(self.smoothing)
+        labels = label_rows(space, codes, weights)
+        families = label_families(space, scored_dag(labels, tree_order(labels, None), self.max_width, linked=True))
+        reading = Reading.of(table.names, table.named, self.bins, self.categorical, self.missing)
+        no_class = Labels(None, np.zeros(1, int), np.zeros(table.n_rows, int))
+        rows = Rows.read(table.extended(space.columns(range(len(codes)), codes)), no_class, weights)
+        known = {variable.name: replace(variable, declared=True) for variable in space.variables}
+        data = encode_rows(rows, NO_CLASS.name, reading, known)
+        attributes = [name for name in data.attributes if name not in known]
+        families += attribute_families(data, families, attributes, self.attribute_arcs)
+        model = with_targets(fit_tables(data, families, self.smoothing), space)
+        self._live = LiveModel(replace(model, columns=table.names))
+
+    def _attributes(self) -> dict[Name, Variable]:
+        return {variable.name: variable for variable in self._live.predictor.model.attributes}
+
+    def _decoder(self, deciding: bool, k: int) -> Decoder:
+        predictor = self._live.predictor
+        compiled = predictor.compiled_labels
+        if compiled.buckets.cells is None:
+            raise LimitError(f"The labels' posterior needs a table of more than {LABEL_CELLS:,} combinations.")
+
+        def posterior(block: Block) -> Posterior:
+            codes = Observations(block.table.plain, self.unknown, block.unknown_values).codes(predictor.encoder)
+            factors = compiled.factors(codes) + evidence_factors(block.known, compiled.sizes)
+            return FactorPosterior(compiled.buckets, factors, block.table.n_rows)
+
+        return Decoder(posterior, 4 * compiled.buckets.cells)

@@ -1,0 +1,205 @@
+"""What every classifier of several labels shares: its interface, and decoding a block of rows at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.atomic import PathLike
+from pgm_classifiers.inference.label_lists import Posterior
+from pgm_classifiers.inference.observations import Unknown, match_columns, require_columns, warn_of_unknown
+from pgm_classifiers.inference.posteriors import ImpossibleEvidenceError
+from pgm_classifiers.limits import LABEL_CELLS, TABLE_CELLS
+from pgm_classifiers.messages import check_choice, check_number
+from pgm_classifiers.parallel import spans, thread_map
+from pgm_classifiers.variables.label_table import LabelSpace, read_label_table
+from pgm_classifiers.variables.labels import read_weights
+from pgm_classifiers.variables.table import ExtendedTable, Table, as_table
+from pgm_classifiers.variables.variable import GAP, Name, Variable
+
+Result = TypeVar("Result")
+
+_MOST_ROWS_AT_ONCE = 2**15
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows, the codes of any labels known in them, and a place to note their unknown values."""
+
+    table: ExtendedTable
+    known: Ints | None
+    unknown_values: dict[Name, Unknown]
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """How to get the posterior of a block, and about how many numbers that takes for each row."""
+
+    posterior: Callable[[Block], Posterior]
+    cells: int
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier of several class variables, binary or not. Y has a column for each, and may have gaps.
+
+    Parameters
+    ----------
+    decode : "joint" or "marginal"
+        Whether ``predict`` gives the most probable combination, or each label's most probable value.
+    """
+
+    decode: str = "joint"
+    _decodings: ClassVar[tuple[str, ...]] = ("joint", "marginal")
+
+    def fit(self, X: Any, Y: Any, sample_weight: Any = None) -> Self:
+        """Learn from scratch. The known labels of a row with gaps in Y still count."""
+        check_choice("decode", self.decode, self._decodings)
+        table = as_table(X)
+        weights = read_weights(sample_weight, table)
+        return self._fit(ExtendedTable(table), *read_label_table(Y, table, weights), weights)
+
+    def predict(self, X: Any, known: Any = None) -> Array:
+        """Rows x labels, in Y's order and with Y's values.
+
+        `known` gives labels to condition on: a table like Y with gaps for the rest, or some labels by name.
+        """
+        codes = self._best_codes(*self._read(X, known))
+        return self._space.decoded(codes)
+
+    def predict_proba(self, X: Any, known: Any = None) -> list[Floats]:
+        """Each label's marginal distribution: rows x its ``classes_``."""
+        return [
+            np.concatenate(parts)
+            for parts in zip(*self._each_block(*self._read(X, known), False, 1, _marginals), strict=True)
+        ]
+
+    def predict_top(self, X: Any, k: int = 5, known: Any = None) -> tuple[Array, Floats]:
+        """The `k` most probable combinations, as rows x k x labels, and their probabilities. Fewer if fewer exist."""
+        check_number("k", k, 1, whole=True)
+
+        def best(posterior: Posterior) -> tuple[tuple[Ints, Floats], Array]:
+            codes, scores = posterior.search(min(k, LABEL_CELLS))
+            shares = np.where(np.isfinite(scores), np.exp(posterior.log_probability(codes)), 0)
+            return (codes, shares), np.isfinite(scores[0])
+
+        codes, shares = (
+            np.concatenate(parts, axis=-1)
+            for parts in zip(*self._each_block(*self._read(X, known), False, k, best), strict=True)
+        )
+        return self._space.decoded(codes.swapaxes(1, 2)), shares.T
+
+    def score(self, X: Any, Y: Any, sample_weight: Any = None) -> float:
+        """Exact match: the share of rows in which every label that Y gives is right."""
+        table, _ = self._read(X, None)
+        truth, guess = self._space.encoded(Y, table, "Y", strict=False), self._best_codes(table, None)
+        weights = read_weights(sample_weight, table) * (truth != GAP).any(axis=0)
+        return float(np.average(((truth == guess) | (truth == GAP)).all(axis=0), weights=weights))
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model to one file, which ``pgm_classifiers.load`` opens."""
+        from pgm_classifiers.persistence.files import save
+
+        save(self, path)
+
+    @property
+    def labels_(self) -> list[Name]:
+        """The names of Y's columns, or their positions."""
+        check_is_fitted(self)
+        return list(self._space.names)
+
+    @property
+    def classes_(self) -> list[Array]:
+        check_is_fitted(self)
+        return [values.copy() for values in self._space.values]
+
+    @property
+    def n_features_in_(self) -> int:
+        check_is_fitted(self)
+        return len(self._columns)
+
+    @property
+    def variables_(self) -> dict[Name, Variable]:
+        """The attributes that are used, and the labels. Where bins differ from label to label, the last one's."""
+        check_is_fitted(self)
+        return self._attributes() | {variable.name: variable for variable in self._space.variables}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_space" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.categorical = True
+        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    @abstractmethod
+    def _learn(self, table: ExtendedTable, space: LabelSpace, codes: Ints, weights: Floats) -> None:
+        """Set what is learned, and only once nothing can fail."""
+
+    @abstractmethod
+    def _decoder(self, deciding: bool, k: int) -> Decoder:
+        """The decoder for ``predict`` if `deciding`, or else for probabilities, of `k` combinations at least."""
+
+    @abstractmethod
+    def _attributes(self) -> dict[Name, Variable]:
+        """The variables of the networks inside."""
+
+    def _fit(self, table: ExtendedTable, space: LabelSpace, codes: Ints, weights: Floats) -> Self:
+        self._learn(table, space, codes, weights)
+        self._space, self._columns, self._named = space, table.names, table.named
+        return self
+
+    def _read(self, X: Any, known: Any) -> tuple[Table, Ints | None]:
+        check_is_fitted(self)
+        check_choice("decode", self.decode, self._decodings)
+        table = match_columns(X, self._columns, self._named, type(self).__name__)
+        require_columns(table, (name for name in self._attributes() if name not in self._space.positions))
+        return table, None if known is None else self._space.encoded(known, table)
+
+    def _best_codes(self, table: Table, known: Ints | None) -> Ints:
+        job = _best_values if self.decode == "marginal" else _best_combination
+        return np.concatenate(self._each_block(table, known, True, 1, job), axis=1)
+
+    def _each_block(
+        self, table: Table, known: Ints | None, deciding: bool, k: int, job: Callable[[Posterior], tuple[Result, Array]]
+    ) -> list[Result]:
+        """The results of `job`, which also says which rows are possible, for one block of rows after another."""
+        decoder = self._decoder(deciding, k)
+
+        def run(rows: slice) -> tuple[Result, dict[Name, Unknown]]:
+            block = Block(ExtendedTable(table.rows(rows)), None if known is None else known[:, rows], {})
+            result, possible = job(decoder.posterior(block))
+            if not possible.all():
+                raise ImpossibleEvidenceError(
+                    f"No combination of labels is possible in {block.table.row_name(int(possible.argmin()))}"
+                    f"{' with the known ones' * (known is not None)}. Check the row, or keep the tables from zero."
+                )
+            return result, block.unknown_values
+
+        longest = min(_MOST_ROWS_AT_ONCE, TABLE_CELLS // (decoder.cells + k * len(self._space.names)))
+        work = table.column_work * len(self._space.names)
+        results = thread_map(run, spans(table.n_rows, work, longest) or [slice(0, 0)], work)
+        warn_of_unknown(*(unknown for _, unknown in results))
+        return [result for result, _ in results]
+
+
+def _best_combination(posterior: Posterior) -> tuple[Ints, Array]:
+    codes, scores = posterior.search(1)
+    return codes[:, 0], np.isfinite(scores[0])
+
+
+def _best_values(posterior: Posterior) -> tuple[Ints, Array]:
+    marginals, possible = _marginals(posterior)
+    return np.array([shares.argmax(axis=1) for shares in marginals]), possible
+
+
+def _marginals(posterior: Posterior) -> tuple[list[Floats], Array]:
+    marginals = posterior.marginals()
+    return marginals, marginals[0].sum(axis=1) > 1 - 1e-6

@@ -1,0 +1,78 @@
+"""Label powerset."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.classifiers.chain import BayesianChain
+from pgm_classifiers.classifiers.local import Local, attributes_of, fit_local
+from pgm_classifiers.classifiers.multilabel import Block, Decoder, MultiLabelClassifier
+from pgm_classifiers.classifiers.naive import NaiveBayes
+from pgm_classifiers.inference.label_lists import ListedPosterior, Posterior
+from pgm_classifiers.variables.label_table import LabelSpace
+from pgm_classifiers.variables.labels import Labels
+from pgm_classifiers.variables.model import combination_names
+from pgm_classifiers.variables.table import ExtendedTable
+from pgm_classifiers.variables.variable import Name, Variable
+from pgm_classifiers.views.drawing import Drawing
+
+
+@dataclass(eq=False, repr=False)
+class LabelPowerset(MultiLabelClassifier):
+    """One classifier, ``classifier_``, whose classes are the combinations of labels that training saw.
+
+    Gaps in Y are first filled in by a default `BayesianChain`, given the row's attributes and known labels.
+
+    Parameters
+    ----------
+    base : classifier
+        ``NaiveBayes()`` by default; any other of this library, or a scikit-learn one with ``predict_proba``.
+    """
+
+    base: Any = None
+
+    def draw(self, cpts: bool = False, max_nodes: int | None = 60) -> Drawing:
+        """The drawing of ``classifier_``."""
+        check_is_fitted(self)
+        if not hasattr(self.classifier_, "draw"):
+            raise ValueError(f"A {type(self.classifier_).__name__} is not a network, so there is nothing to draw.")
+        return self.classifier_.draw(cpts=cpts, max_nodes=max_nodes)
+
+    def _learn(self, table: ExtendedTable, space: LabelSpace, codes: Ints, weights: Floats) -> None:
+        labelled = (codes >= 0).any(axis=0)
+        if (codes[:, labelled] < 0).any():
+            chain = BayesianChain(NaiveBayes(unknown="ignore"))._fit(table, space, codes, weights)
+            codes = chain._best_codes(table.plain, codes)
+        combinations, index = np.unique(codes[:, labelled], axis=1, return_inverse=True)
+        classes = np.full(table.n_rows, -1)
+        classes[labelled] = index.ravel()
+        labels = Labels("labels", np.array(_class_variable(space, combinations).states, object), classes)
+        if "labels" in table.positions:
+            labels = replace(labels, name=None)
+        self.classifier_ = fit_local(self.base, table, labels, weights)
+        self._combinations: Ints = combinations
+
+    def _attributes(self) -> dict[Name, Variable]:
+        return attributes_of([self.classifier_])
+
+    def _decoder(self, deciding: bool, k: int) -> Decoder:
+        space, combinations = self._space, self._combinations
+        local = Local(self.classifier_, _class_variable(space, combinations), space, [], self._columns)
+
+        def posterior(block: Block) -> Posterior:
+            scores = local.table(block)
+            for line, known in zip(combinations, () if block.known is None else block.known, strict=False):
+                scores[(known >= 0) & (line[:, None] != known)] = -np.inf
+            return ListedPosterior(combinations[..., None], scores, space.sizes)
+
+        return Decoder(posterior, combinations.shape[1] * (4 + len(combinations) // 8))
+
+
+def _class_variable(space: LabelSpace, combinations: Ints) -> Variable:
+    states = [
+        tuple(v.states[code] for v, code in zip(space.variables, line, strict=True)) for line in combinations.T.tolist()
+    ]
+    return Variable("labels", combination_names(states))
