@@ -15,6 +15,9 @@ CONDITIONAL_CELLS = 2**24
 LABEL_CELLS = 2**16
 """Combinations of labels in one table of exact decoding, which is built for every row."""
 
+AODE_TABLES = 500_000
+"""Tables in all the members of an AODE."""
+
 PAIRED_COLUMNS = 5000
 """Attributes in a search that weighs every pair of them."""
 

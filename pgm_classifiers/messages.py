@@ -30,7 +30,7 @@ def check_choice(parameter: str, value: object, choices: Iterable[str]) -> None:
 def check_number(parameter: str, value: Any, least: float = 0, *, whole: bool = False, other: str = "") -> None:
     """Refuse a parameter that is not a finite number from `least` up. `other` names what else it may be."""
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and least <= value < 1e300):
+    if not (is_number and least <= value < float("inf")):
         kind = f"{other} or " * bool(other) + ("a whole number" if whole else "a number")
         raise ValueError(f"{parameter} must be {kind} from {least} up; got {value!r}.")
 

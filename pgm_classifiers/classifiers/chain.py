@@ -55,7 +55,7 @@ class Chain(MultiLabelClassifier):
 
     @property
     def label_network_(self) -> Any:
-        """That graph as a pgmpy network, with tables counted from Y alone. It describes the labels and predicts nothing."""
+        """That graph as a pgmpy network, with tables counted from Y alone. Prediction does not use it."""
         check_is_fitted(self)
         if self._label_model is None:
             raise LimitError(f"A table of label_network_ would have more than {LABEL_CELLS:,} cells.")

@@ -136,7 +136,8 @@ def _features(table: ExtendedTable, columns: tuple[Name, ...] | None = None) -> 
 
     A gap there takes the commonest state.
     """
-    data, indicators = table.data, {}
+    data = table.data
+    indicators: dict[str, Ints] = {}
     for name, levels in table.extra.items():
         codes = np.where(
             levels.index < 0, np.bincount(levels.index[levels.index >= 0], minlength=1).argmax(), levels.index

@@ -160,6 +160,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         check_choice("decode", self.decode, self._decodings)
         table = match_columns(X, self._columns, self._named, type(self).__name__)
+        if labels := [name for name in self._space.names if name in table.positions]:  # only `known` is evidence
+            table = Table(table.data.drop(columns=labels))
         require_columns(table, (name for name in self._attributes() if name not in self._space.positions))
         return table, None if known is None else self._space.encoded(known, table)
 

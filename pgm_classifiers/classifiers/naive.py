@@ -1,10 +1,12 @@
 """Naive Bayes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgm_classifiers.classifiers.learned import LearnedNetwork
 from pgm_classifiers.learning.problem import Problem
-from pgm_classifiers.variables.model import Family
+from pgm_classifiers.learning.screening import choose_hurdle, screened
+from pgm_classifiers.variables.model import Family, Model
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -22,3 +24,9 @@ class NaiveBayes(LearnedNetwork):
 
     def _structure(self, problem: Problem) -> list[Family]:
         return problem.families()
+
+    def _fit_tables(self, problem: Problem, families: Sequence[Family]) -> Model:
+        model = super()._fit_tables(problem, families)
+        if self.objective == "joint" and self.smoothing == "auto":
+            return screened(model, choose_hurdle(problem.data))
+        return model

@@ -54,6 +54,10 @@ class NetworkClassifier(SingleNetwork):
         if name in _DEFINING:
             self._unfitted: list[LiveModel] = []
 
+    def __sklearn_clone__(self) -> Self:
+        """Clone the copy: the original may have been edited since, and a cloned search would have lost its graph."""
+        return super().__sklearn_clone__().set_params(network=deepcopy(self._copy))
+
     def __sklearn_is_fitted__(self) -> bool:
         try:
             self._holder()

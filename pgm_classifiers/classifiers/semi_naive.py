@@ -1,6 +1,7 @@
 """Semi-naive Bayes."""
 
 from dataclasses import dataclass, replace
+from math import isclose
 from typing import Any, Self
 
 import pandas as pd
@@ -101,6 +102,10 @@ class SemiNaiveBayes(SingleNetwork):
             fixed = {name: replace(variable, declared=True) for name, variable in model.variables.items()}
             reading = self._reading(model.columns, model.named)
             data = encode_rows(self._rows(X, y, sample_weight, model), model.target, reading, fixed, discover=[])
+            if not isclose(data.weights.sum(), total := model.nodes[model.target].counts.sum()):
+                raise ValueError(
+                    f"These rows weigh {data.weights.sum():g} and the training rows {total:g}: give the same ones."
+                )
         if data is None:
             raise ValueError("The training rows are not kept by save or partial_fit. Give them as X= and y=.")
         by_expert = {name: node for name, node in model.nodes.items() if node.expert is not None}

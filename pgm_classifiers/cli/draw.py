@@ -1,5 +1,6 @@
 """``pgmc draw``."""
 
+from inspect import signature
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,9 @@ def draw(
     out: Annotated[Path | None, Option(help="An .svg, .png, .pdf or .dot file. By default, MODEL as .svg.")] = None,
     cpts: Annotated[bool, Option("--cpts", help="Show the probability tables.")] = False,
     max_nodes: Annotated[int | None, Option(min=1, help="A larger network shows the nodes that matter most.")] = None,
-    member: Annotated[int | None, Option(min=0, help="Draw one member of an AODE or an ensemble, from 0.")] = None,
+    member: Annotated[
+        int | None, Option(min=0, help="Draw one member of an AODE or of either ensemble, from 0.")
+    ] = None,
     history: Annotated[bool, Option("--history", help="Draw the steps of a semi-naive search.")] = False,
 ) -> None:
     """Draw a saved model."""
@@ -30,5 +33,11 @@ def draw(
             classifier = members[member]
         if history and (cpts or not hasattr(classifier, "draw_history")):
             raise ValueError("--history is for a semi-naive model, and draws no tables.")
-        (classifier.draw_history(**size) if history else classifier.draw(cpts=cpts, **size)).save(out)
+        method, options = (
+            classifier.draw_history if history else classifier.draw,
+            size | ({"cpts": True} if cpts else {}),
+        )
+        if not options.keys() <= signature(method).parameters.keys():
+            raise ValueError("--cpts and --max-nodes are for one member of this model: add --member.")
+        method(**options).save(out)
     say(f"Saved {out}.")

@@ -5,19 +5,23 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from pgm_classifiers.messages import listing
+from pgm_classifiers.messages import listing, warn
 
 _SEPARATORS = ",;\t|"
 _HEADER_HINT = "If lines come before the header, skip them (skip_rows=, --skip-rows)."
 
 
-def read_csv(content: str, sep: str | None, skip_rows: int) -> pd.DataFrame:
-    """Every cell as text without surrounding spaces. Blank rows, and blank columns with no name, are dropped."""
+def read_csv(content: str, sep: str | None, skip_rows: int, counting: bool) -> pd.DataFrame:
+    """Every cell as text without surrounding spaces. Blank rows, and blank columns with no name, are dropped.
+
+    If the caller is `counting` on a result for each row, a row of empty cells among the others is pointed out.
+    """
     stream = io.StringIO(content, newline="")
     for _ in range(skip_rows):
         stream.readline()
@@ -28,7 +32,11 @@ def read_csv(content: str, sep: str | None, skip_rows: int) -> pd.DataFrame:
     sep = sep or max(_SEPARATORS, key=lambda candidate: len(next(csv.reader([line], delimiter=candidate))))
     stream.seek(start)
     cells = _split(stream, content[start:], sep, skip_rows)
-    cells = cells[(cells != "").any(axis=1)]
+    filled = np.flatnonzero((cells != "").any(axis=1))
+    if counting and (empty := filled[-1] + 1 - filled[0] - len(filled)):
+        first = np.flatnonzero(np.diff(filled) > 1)[0]
+        warn(f"Skipped {empty:,} row(s) of empty cells, the first after data row {first}. A ? in one keeps its row.")
+    cells = cells.iloc[filled]
     cells = cells.loc[:, (cells != "").any(axis=0)]
     names = [name or f"Unnamed: {position}" for position, name in enumerate(cells.iloc[0])]
     if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
@@ -72,6 +80,8 @@ def _rows(stream: io.StringIO, sep: str, skipped: int) -> Iterator[list[str]]:
                 if len(row) != width:
                     raise ValueError(f"line {line} has {len(row)} cell(s) and the header has {width}. {_HEADER_HINT}")
                 yield row
+            elif width and (len(row) > 1 or row == [""]):
+                yield [""] * width
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line} has a quote that does not end with its cell ({error}).") from None

@@ -10,11 +10,11 @@ from pgm_classifiers.variables.variable import as_number
 _FORMULA = re.compile(r"\s*[=@+-].*[\w(\"']", re.DOTALL)
 
 
-def write_csv(frame: pd.DataFrame, stream: BinaryIO) -> None:
-    """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    safe = frame.rename(columns=_as_text)
+def write_csv(frame: pd.DataFrame, stream: BinaryIO, raw: bool = False) -> None:
+    """Write UTF-8 CSV. Unless `raw`, text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = frame if raw else frame.rename(columns=_as_text)
     for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "iufb":
+        if not raw and dtype.kind not in "iufb":
             column = frame.iloc[:, position].astype(object)
             safe.isetitem(position, column.map({value: _as_text(value) for value in column.dropna().unique()}))
     safe.to_csv(stream, index=False, encoding="utf-8", lineterminator="\n")

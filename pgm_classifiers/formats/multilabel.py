@@ -23,7 +23,7 @@ def read_multilabel(
     """
     table = read_table(path, **options)
     names = label_names(table, path, labels)
-    return table.drop(columns=names), table[names].apply(_as_integers)
+    return table.drop(columns=names), table[names].apply(as_labels)
 
 
 def label_names(table: pd.DataFrame, path: PathLike, labels: PathLike | None) -> list[str]:
@@ -48,7 +48,8 @@ def label_names(table: pd.DataFrame, path: PathLike, labels: PathLike | None) ->
     return list(table.columns[:count] if count > 0 else table.columns[count:])
 
 
-def _as_integers(column: pd.Series) -> pd.Series:
+def as_labels(column: pd.Series) -> pd.Series:
+    """ARFF has only words and reals, so a class column of whole numbers is turned into integers."""
     if column.dtype == "category" and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", v) for v in column.cat.categories):
         column = column.astype(float)
     if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all():

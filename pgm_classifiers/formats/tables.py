@@ -34,8 +34,8 @@ def read_table(
 
     ARFF is told by its name; it declares its own types, and its nominal columns become categoricals. In CSV, `sep`
     is the comma, semicolon, tab or bar that the header uses, unless given. `skip_rows` lines come before the header,
-    and the columns in `text` stay text. To read rows for a model, pass its ``variables_``: each column is then typed
-    as it was in training, and any other is left as text.
+    and the columns in `text` stay as they are written. To read rows for a model, pass its ``variables_``: each column
+    is then typed as it was in training, and any other stays as it is written.
     """
     if decimal not in (".", ",") or (sep is not None and len(sep) != 1) or skip_rows < 0:
         raise ValueError("decimal must be '.' or ',', sep must be one character, and skip_rows cannot be negative.")
@@ -45,7 +45,7 @@ def read_table(
         if ".arff" in Path(os.fspath(path).lower()).suffixes[-2:]:
             table = read_arff(content)
         else:
-            table = typed_columns(read_csv(content, sep, skip_rows), decimal, text, variables)
+            table = typed_columns(read_csv(content, sep, skip_rows, variables is not None), decimal, text, variables)
         if unknown := [name for name in text if name not in table]:
             raise ValueError(f"there is no column {listing(unknown)}. The columns are {listing(table)}.")
         return table

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_classifiers.arrays import Array, Ints
+from pgm_classifiers.messages import warn
 from pgm_classifiers.variables.variable import Variable
 
 GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
@@ -15,6 +16,7 @@ GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 _NUMBER = r"[-+]?(?:(?:\d+{0}?\d*|{0}\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
 _PADDED_CODE = r"0\d+"
 _WRITTEN_NUMBER = "[-+(\u2212]?[$€£]? ?-?[0-9]+(?:[.,'\u2019 \xa0\u202f][0-9]+)*[ \xa0]?[%$€£]?[)]?"
+_DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([ T].*)?"
 _MANY_NUMBERS = 10
 
 
@@ -29,7 +31,7 @@ def typed_columns(
         if variables is not None and name in variables:
             columns[name] = column.read_for(variables[name])
         else:
-            columns[name] = column.as_text() if name in text or variables is not None else column.read()
+            columns[name] = column.as_written() if name in text or variables is not None else column.read()
     return pd.DataFrame(columns, index=cells.index)
 
 
@@ -51,6 +53,12 @@ class _Column:
         if (lowered.isin(["true", "false"]).to_numpy(bool) | self.gaps).all():
             flags = pd.arrays.BooleanArray((lowered == "true").to_numpy(bool), self.gaps).take(self.index)
             return flags if self.gaps.any() else flags.to_numpy(bool)
+        if (self._matching(_DATE) | self.gaps).all():
+            warn(
+                f"Column {self.name!r} holds dates, which were read as unordered text. Replace it with what matters "
+                "about them, such as the month or a number of days, or drop it."
+            )
+            return self.as_text()
         if self._matching(_WRITTEN_NUMBER)[words].all() or self._mostly(numbers, words):
             raise self._not_a_number(words, "or keep the column as text (text=, --text)")
         return self.as_text()
@@ -69,6 +77,11 @@ class _Column:
             return self.as_numbers(numbers)
         mixed = np.where(numbers, self._values(numbers).astype(object), self.distinct.to_numpy(object))
         return np.where(self.gaps, np.nan, mixed)[self.index]
+
+    def as_written(self) -> Any:
+        """Only an empty cell is a gap."""
+        self.gaps = (self.distinct == "").to_numpy(bool)
+        return self.as_text()
 
     def as_text(self) -> Any:
         return pd.Series(self.distinct.to_numpy(object)).mask(self.gaps).array.take(self.index)

@@ -107,7 +107,7 @@ class FactorPosterior:
         cells: Array = np.zeros((1, 1), np.int64)
         for line, size in zip(codes, table.shape[1:], strict=False):
             cells = cells * size + line
-        cells = cells * self.n_rows + np.arange(self.n_rows) if table.shape[-1] > 1 else cells
+        cells = cells * self.n_rows + np.arange(self.n_rows) if table.shape[-1] != 1 else cells
         return np.moveaxis(table.reshape(len(table), -1).take(cells, axis=1), 0, -1)
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.inference.posteriors import log_conditionals
 
 _CANDIDATES = 3
@@ -34,7 +34,7 @@ class ListedPosterior:
         matches = ((self.codes == combination[:, None]).all(axis=0) for combination in codes.swapaxes(0, 1))
         return np.array([np.where(match, self.scores, -np.inf).max(axis=0) for match in matches])
 
-    def marginals(self) -> list[Floats]:
+    def marginals(self) -> list[Array]:
         shares, rows = np.exp(self.scores).ravel(), np.arange(self.scores.shape[1])
         return [
             np.bincount((rows * size + line).ravel(), shares, len(rows) * size).reshape(-1, size)

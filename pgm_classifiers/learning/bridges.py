@@ -36,7 +36,7 @@ def attribute_families(data: Training, labels: Sequence[Family], attributes: lis
     for span in spans(len(attributes), 0, longest=BLOCK_CELLS // max(len(data.weights), len(candidates))):
         for name, group in _best_labels(data, attributes[span], candidates).items():
             children.setdefault(group, []).append(name)
-    families = {}
+    families: dict[Name, Family] = {}
     for group, names in children.items():
         parents = _forest(data, group, names) if arcs else [[] for _ in names]
         families |= {

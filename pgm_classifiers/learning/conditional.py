@@ -14,14 +14,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
 from pgm_classifiers.arrays import Floats, Ints
 from pgm_classifiers.inference.compiled import Compiled
 from pgm_classifiers.learning.normalisation import Normaliser, linked_nodes, scope_of
 from pgm_classifiers.learning.regression import Regression
 from pgm_classifiers.learning.smoothing import Smoothing
-from pgm_classifiers.learning.splits import distinct_rows, held_out
+from pgm_classifiers.learning.splits import distinct_rows, held_out, held_out_loss
 from pgm_classifiers.learning.tables import fit_tables
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.messages import listing
@@ -124,13 +123,13 @@ class _Fold:
     def ridge_loss(self, ridge: float) -> float:
         rows = np.flatnonzero(self.held)
         scores = self.fit.regression.scores(self._solved(ridge), rows)
-        return _log_loss(scores, self.fit.data.classes[rows], self.held[rows])
+        return held_out_loss(scores, self.fit.data.classes[rows], self.held[rows])
 
     def blend_loss(self, choice: Regularisation) -> float:
         weights = self.fit.regression.tables(self._solved(choice.ridge))
         model = _blended(*self._counted, weights, choice, rough=True)
         codes, importance = self._judges
-        return _log_loss(Compiled(model, self.fit.data.names).log_joint(codes), codes[-1], importance)
+        return held_out_loss(Compiled(model, self.fit.data.names).log_joint(codes), codes[-1], importance)
 
     def _solved(self, ridge: float) -> Floats:
         if self._coefficients is None or ridge != self._ridge:
@@ -151,7 +150,8 @@ class _Fold:
         whole = dense_block(take_rows(self.fit.data.codes, rows), range(len(self.fit.data.names)))
         copies = min(8, -(-_JUDGING_ROWS // len(rows)))
         blanked = np.tile(whole, copies)
-        blanked[:-1][np.random.default_rng(0).random(blanked[:-1].shape) < _BLANKED_SHARE] = GAP
+        lines, places = np.nonzero(np.random.default_rng(0).random(blanked[:-1].shape) < _BLANKED_SHARE)
+        blanked[np.array(self.fit.data.order_by_name)[lines], places] = GAP
         importance = np.append(self.held[rows], np.tile(self.held[rows], copies) * _BLANKED_IMPORTANCE / copies)
         return np.hstack([whole, blanked]), importance
 
@@ -161,12 +161,6 @@ def _blended(
 ) -> Model:
     tables = normaliser.tables([choice.fitted * own for own in weights], choice.counted, rough)
     return model.with_nodes(*(replace(node, table=table) for node, table in zip(normaliser.nodes, tables, strict=True)))
-
-
-def _log_loss(scores: Floats, classes: Ints, weights: Floats) -> float:
-    """Each row's loss is capped, so that one row of a class that the fold lacks cannot decide."""
-    own = log_softmax(scores, axis=1)[np.arange(len(scores)), classes]
-    return -float(np.average(np.maximum(own, np.log(1e-6)), weights=weights))
 
 
 def _lowest_point(losses: list[float]) -> float:

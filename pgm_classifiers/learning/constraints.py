@@ -1,5 +1,6 @@
 """The arcs among attributes that a search must or must not use."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,6 +62,8 @@ class Constraints:
 
 def attribute_position(parameter: str, name: Any, data: Training) -> int:
     """The position of an attribute that a parameter names."""
+    if not isinstance(name, Hashable):
+        raise ValueError(f"{parameter} must name attributes; got {name!r}.")
     if name in data.left_out:
         raise ValueError(f"{parameter} names {name!r}, which is left out ({data.left_out[name]}).")
     if name == data.target or name not in data.positions:
@@ -69,7 +72,8 @@ def attribute_position(parameter: str, name: Any, data: Training) -> int:
 
 
 def _arcs(parameter: str, arcs: Any, data: Training) -> list[tuple[Name, Name]]:
-    arcs = [] if arcs is None else list(arcs.edges() if isinstance(arcs, nx.DiGraph) else arcs)
+    arcs = arcs.edges() if isinstance(arcs, nx.DiGraph) else () if arcs is None else arcs
+    arcs = list(arcs) if np.iterable(arcs) else [arcs]
     for arc in arcs:
         if not isinstance(arc, tuple | list) or len(arc) != 2:
             raise ValueError(f"{parameter} must be a list of (parent, child) pairs; got {arc!r} in it.")

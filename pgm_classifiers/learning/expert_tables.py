@@ -43,6 +43,8 @@ class Declaration:
     parents: tuple[Name, ...]
     configurations: list[tuple[Any, ...]]
     probabilities: Floats
+    ragged: bool
+    """Whether some rows leave states out."""
 
     def row_name(self, row: int) -> str:
         given = ", ".join(f"{p}={as_state(s)!r}" for p, s in zip(self.parents, self.configurations[row], strict=True))
@@ -79,7 +81,10 @@ def read_expert_table(name: Name, table: Any, usual_parents: tuple[Name, ...], n
     if len(set(states)) < len(states):
         raise ValueError(f"The table of {name!r} lists a state twice: {listing(states)}.")
     variable = _declared_variable(name, states, given)
-    declaration = Declaration(variable, parents, configurations, np.zeros((len(cells), len(variable.states))))
+    ragged = isinstance(given.rows, Mapping) and any(
+        len(row) < len(states) for _, row in _dict_rows(name, given.rows, ())
+    )
+    declaration = Declaration(variable, parents, configurations, np.zeros((len(cells), len(variable.states))), ragged)
     _fill(declaration, states, cells)
     return declaration
 

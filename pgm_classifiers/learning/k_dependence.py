@@ -37,6 +37,7 @@ def choose_parents(
     parents: list[list[int]] = [[] for _ in priority]
     bags: list[list[set[int]]] = [[] for _ in priority]  # the bags that each attribute is in
     placed = np.zeros(len(priority), bool)
+    bag: set[int] = set()
     for child in order:
         chosen = list(constraints.required[child])
         while len(chosen) < k:
@@ -51,9 +52,9 @@ def choose_parents(
             else:
                 break
         parents[child], placed[child] = chosen, True
-        bag = {child, *chosen}
+        bag, latest = {child, *chosen}, bag
         if not linked and width is not None:
-            around = [old for old in bags[chosen[0]] if old.issuperset(chosen)] if chosen else []
+            around = [old for old in bags[chosen[0]] if old.issuperset(chosen)] if chosen else [latest]
             _fill(bag, around[-1] if around else set(), strength, ~placed, sizes, width)
         for member in bag:
             bags[member].append(bag)

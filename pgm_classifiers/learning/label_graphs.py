@@ -38,7 +38,7 @@ def label_tree(data: Training, root: int | None) -> list[list[int]]:
     parents = chow_liu(data, Constraints.none(len(data.attributes)), None, None)
     tree = graph_of(parents).to_undirected()
     for part in nx.connected_components(tree):
-        start = root if root in part else max(sorted(part), key=tree.degree)
+        start = root if root is not None and root in part else max(sorted(part), key=tree.degree)
         parents[start] = []
         for parent, child in nx.bfs_edges(tree, start):
             parents[child] = [parent]

@@ -3,25 +3,31 @@
 import networkx as nx
 import numpy as np
 
-from pgm_classifiers.learning.constraints import Constraints
 from pgm_classifiers.learning.counts import count
 from pgm_classifiers.learning.information import class_dependence
 from pgm_classifiers.learning.problem import Problem
 from pgm_classifiers.learning.smoothing import Smoothing
-from pgm_classifiers.limits import check_model
+from pgm_classifiers.limits import AODE_TABLES, LimitError, check_model
 from pgm_classifiers.variables.model import Model
 
 
 def one_dependence_models(problem: Problem, most: int | None, smoothing: Smoothing) -> list[Model]:
     """A model for each of the `most` informative attributes, in the order of the columns."""
-    data, settled = problem.data, Constraints.of(problem).graph()
+    data, settled = problem.data, nx.DiGraph()
+    settled.add_edges_from((parent, name) for name, parents in problem.settled_parents.items() for parent in parents)
     n, sizes = len(data.attributes), data.sizes
+    if (tables := n * min(n, most or n)) > AODE_TABLES:
+        raise LimitError(
+            f"An AODE of {n:,} attributes would have {tables:,} tables; the limit is {AODE_TABLES:,}. "
+            "Lower max_members, or select fewer columns."
+        )
     hubs = sorted(np.argsort(-class_dependence(data).gain.round(9), kind="stable")[:most].tolist())
     check_model(sum(sizes[hub] for hub in hubs) * sum(sizes[:-1]) * sizes[-1])
     structures = []
     for hub in hubs:
-        above = {hub, *nx.ancestors(settled, hub)}  # by experts' arcs; an arc back to one would close a cycle
-        structures.append(problem.families([[] if j in above else [hub] for j in range(n)]))
+        name = data.names[hub]  # an arc back to one of its ancestors by experts' arcs would close a cycle
+        above = {name, *(nx.ancestors(settled, name) if name in settled else ())}
+        structures.append(problem.families([[] if other in above else [hub] for other in data.attributes]))
     structures = structures or [problem.families()]
     # Each pair of attributes is in two members, one either way round, and is counted once.
     groups = {frozenset(family.axes): family.axes for families in structures for family in families}

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
+
+import numpy as np
 
 from pgm_classifiers.arrays import Floats
 from pgm_classifiers.learning.expert_tables import Declaration, read_expert_table, tables_by_name
@@ -13,8 +16,8 @@ from pgm_classifiers.learning.tables import fit_tables
 from pgm_classifiers.learning.training import Rows, Training, encode_rows
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.discovery import Reading
-from pgm_classifiers.variables.model import Family, Model
-from pgm_classifiers.variables.variable import Name
+from pgm_classifiers.variables.model import Family, Model, Node
+from pgm_classifiers.variables.variable import Name, Variable
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,24 @@ class Problem:
             for family in families
             if (name := family.name) in self.tables
         }
-        return fit_tables(self.data, families, smoothing, experts, counts)
+        model = fit_tables(self.data, families, smoothing, experts, counts)
+        for name in experts:
+            if self.tables[name].ragged:
+                _refuse_misspelling(model.nodes[name], variables[name])
+        return model
+
+
+def _refuse_misspelling(node: Node, variable: Variable) -> None:
+    """A misspelt state shows as a row that has a state the data never has, and lacks one that they do."""
+    assert node.expert is not None
+    given, counts = node.by_row(node.expert.table), node.by_row(node.counts)
+    strange, lacking = (given > 0) & (counts.sum(axis=0) == 0), (given == 0) & (counts > 0)
+    for row in np.flatnonzero(strange.any(axis=1) & lacking.any(axis=1))[:1]:
+        has, lacks = (listing(compress(variable.states, marks[row])) for marks in (strange, lacking))
+        raise ValueError(
+            f"A row of the table of {variable.name!r} has {has}, which the data never do, and lacks {lacks}, which "
+            "they have. Correct the spelling, or list every state in every row."
+        )
 
 
 def _check_parents(tables: dict[Name, Declaration], data: Training) -> None:

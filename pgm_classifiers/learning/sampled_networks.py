@@ -26,7 +26,7 @@ _BINS_BY_PARENTS = (12, 12, 8, 5, 4)
 _FEWEST_CELLS, _MOST_CELLS = 256, 1500
 """For each class, a table has no more cells than there are rows, within these bounds."""
 
-_MEMBER_CELLS = 2**22
+_MEMBER_CELLS = 2**20
 
 
 @dataclass
@@ -41,9 +41,10 @@ class Sampler:
 
     def __post_init__(self) -> None:
         data = self.problem.data
-        self._relevance, self._constraints = _evidence(class_dependence(data)), Constraints.of(self.problem)
+        self._relevance = _evidence(class_dependence(data))
         if self.max_parents:
             pairs = pair_dependence(data)
+            self._constraints = Constraints.of(self.problem)
             self._strength = _evidence(pairs) / np.sqrt(pairs.freedom + 1)
         for_each_class = int(np.clip(data.weights.sum(), _FEWEST_CELLS, _MOST_CELLS))
         self._most_cells = min(for_each_class * data.sizes[-1], _MEMBER_CELLS // len(data.sizes))

@@ -80,12 +80,31 @@ def _back_off(counts: Floats, shape: Ints, ordered: Ints) -> tuple[Floats, Float
         step = min(marginal[x], 1.0)
         table[x] = (marginal[x] + 1 / n_states) / (total + 1)
         own[x] = (marginal[x] - step + 1 / n_states) / (total - step + 1)
-    other = own
+    other, overall = own, table
     for depth in range(1, len(shape)):
         axes = np.arange(depth + 1)
         axes[depth] = len(shape) - 1
         table, own, other = _level(levels.pop(), shape, ordered, axes, table, own, other)
+    if ordered[-1] <= 2:
+        _neutralise_unseen(table, marginal, overall)
     return table, own, other
+
+
+@kernel
+def _neutralise_unseen(table: Floats, marginal: Floats, overall: Floats) -> None:
+    """Give a state that no row has its `overall` probability under all parents.
+
+    Shrinkage alone leaves it likelier under rare parents, so that every new word would vote for the rare class.
+    """
+    n_states, unseen = len(marginal), 0.0
+    for x in range(n_states):
+        unseen += overall[x] * (marginal[x] == 0)
+    for start in range(0, len(table) if unseen else 0, n_states):
+        seen = 0.0
+        for x in range(n_states):
+            seen += table[start + x] * (marginal[x] > 0)
+        for x in range(n_states):
+            table[start + x] = table[start + x] * (1 - unseen) / seen if marginal[x] > 0 else overall[x]
 
 
 @kernel

@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.utils import check_random_state
 
-from pgm_classifiers.arrays import Array, Floats, offsets
+from pgm_classifiers.arrays import Array, Floats, Ints, offsets
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.variables.codes import SparseCodes, take_rows
 
@@ -44,10 +45,17 @@ def held_out(weights: Floats, share: float, fold: int = 0) -> Floats:
     return np.where(held > weights * (1 - 1e-9), weights, np.where(held < weights * 1e-9, 0, held))
 
 
+def held_out_loss(scores: Floats, classes: Ints, weights: Floats) -> float:
+    """The mean log loss of log scores. A row's is capped, so that a class that the fold lacks cannot decide."""
+    own = log_softmax(scores, axis=1)[np.arange(len(scores)), classes]
+    return -float(np.average(np.maximum(own, np.log(1e-6)), weights=weights))
+
+
 def _hashes(data: Training, seed: int) -> Array:
     """The sum of a random 64-bit word for each of a row's codes (Zobrist hashing); gaps have a word too."""
-    starts = offsets(size + 1 for size in data.sizes)[:-1] + 1
-    words = np.random.default_rng(seed).integers(0, 2**64, starts[-1] + data.sizes[-1], np.uint64)
+    starts, order = np.empty(len(data.sizes), np.int64), data.order_by_name
+    starts[order] = offsets(data.sizes[j] + 1 for j in order)[:-1] + 1
+    words = np.random.default_rng(seed).integers(0, 2**64, sum(data.sizes) + len(data.sizes), np.uint64)
     codes = data.codes
     if not isinstance(codes, SparseCodes):
         hashes = np.zeros(len(data.weights), np.uint64)

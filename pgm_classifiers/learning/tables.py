@@ -60,8 +60,13 @@ def add_rows(model: Model, data: Training, smoothing: Smoothing) -> Model:
     counts, experts = count(data, [family.axes for family in families]), {}
     for node, counted in zip(model.nodes.values(), counts, strict=False):
         places = [_places(model.variables[name], data.variables[name]) for name in node.family.axes]
-        counted[np.ix_(*places)] += node.counts
+        np.add.at(counted, np.ix_(*places), node.counts)
         if node.expert is not None:
+            if any(model.variables[name].cuts != data.variables[name].cuts for name in node.family.parents):
+                raise ValueError(
+                    f"A parent of {node.family.name!r} now needs bins, which its expert's table lacks. "
+                    "Name that parent in bins= or categorical= from the start."
+                )
             n_parents = len(node.family.parents)
             grown = ExpertRows(np.zeros(counted.shape), np.zeros(counted.shape[:n_parents]))
             grown.table[np.ix_(*places)] = node.expert.table
@@ -74,4 +79,4 @@ def add_rows(model: Model, data: Training, smoothing: Smoothing) -> Model:
 
 
 def _places(old: Variable, new: Variable) -> list[int]:
-    return [new.position(state) for state in old.states]
+    return [(new.position if old.cuts == new.cuts else new.code)(state) for state in old.states]

@@ -88,6 +88,11 @@ class Training:
         return {name: position for position, name in enumerate(self.variables)}
 
     @cached_property
+    def order_by_name(self) -> list[int]:
+        """An order for random draws that does not depend on the order of the columns. The target stays last."""
+        return [*sorted(range(len(self.attributes)), key=lambda j: repr(self.names[j])), len(self.attributes)]
+
+    @cached_property
     def classes(self) -> Ints:
         return self.block([self.target])[0].astype(np.int32)
 

@@ -4,32 +4,38 @@ from typing import Any
 
 from pgm_classifiers.classifiers.aode import AODE
 from pgm_classifiers.classifiers.augmented import KDB, TAN
-from pgm_classifiers.classifiers.base import BayesClassifier
+from pgm_classifiers.classifiers.chain import BayesianChain, BinaryRelevance
+from pgm_classifiers.classifiers.chain_ensemble import ChainEnsemble
 from pgm_classifiers.classifiers.composite import Composite
 from pgm_classifiers.classifiers.ensemble import NetworkEnsemble
+from pgm_classifiers.classifiers.multidimensional import MultidimensionalNetwork
+from pgm_classifiers.classifiers.multilabel import MultiLabelClassifier
 from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.classifiers.network import NetworkClassifier
+from pgm_classifiers.classifiers.powerset import LabelPowerset
 from pgm_classifiers.classifiers.semi_naive import SemiNaiveBayes
 from pgm_classifiers.learning.node_operations import Step
 from pgm_classifiers.learning.node_scores import Score
 from pgm_classifiers.persistence.models import model_from, model_record
+from pgm_classifiers.persistence.multilabel import multilabel_record, restore_multilabel
 from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
 from pgm_classifiers.persistence.values import from_json, to_json
 
+_NESTED = ("base", "chain")
 _KINDS: dict[str, Any] = {
-    kind.__name__: kind for kind in (NaiveBayes, SemiNaiveBayes, TAN, KDB, AODE, NetworkEnsemble, NetworkClassifier)
+    kind.__name__: kind
+    for kind in (
+        *(NaiveBayes, SemiNaiveBayes, TAN, KDB, AODE, NetworkEnsemble, NetworkClassifier),
+        *(BinaryRelevance, BayesianChain, ChainEnsemble, LabelPowerset, MultidimensionalNetwork),
+    )
 }
 
 
 def classifier_record(classifier: Any, numbers: NumberWriter) -> dict[str, Any]:
-    kind = type(classifier).__name__
-    if _KINDS.get(kind) is not type(classifier):
-        raise ValueError(f"Only this library's own classifiers can be saved, not a {kind}. Use pickle instead.")
+    record = _pattern_record(classifier)
+    if isinstance(classifier, MultiLabelClassifier):
+        return record | multilabel_record(classifier, numbers, classifier_record)
     model = classifier._any_model
-    record: dict[str, Any] = {
-        "kind": kind,
-        "parameters": {name: to_json(value) for name, value in classifier.get_params(deep=False).items()},
-    }
     if isinstance(classifier, Composite):
         return record | {"members": [classifier_record(member, numbers) for member in classifier.members_]}
     if isinstance(classifier, SemiNaiveBayes):
@@ -37,8 +43,10 @@ def classifier_record(classifier: Any, numbers: NumberWriter) -> dict[str, Any]:
     return record | {"model": model_record(model, numbers)}
 
 
-def classifier_from(record: dict[str, Any], numbers: NumberReader) -> BayesClassifier:
-    classifier = _KINDS[record["kind"]](**{name: from_json(value) for name, value in record["parameters"].items()})
+def classifier_from(record: dict[str, Any], numbers: NumberReader) -> Any:
+    classifier = _pattern_from(record)
+    if isinstance(classifier, MultiLabelClassifier):
+        return restore_multilabel(classifier, record, numbers, classifier_from)
     if isinstance(classifier, Composite):
         classifier.members_ = [classifier_from(member, numbers) for member in record["members"]]
         classifier._predictors()
@@ -46,6 +54,27 @@ def classifier_from(record: dict[str, Any], numbers: NumberReader) -> BayesClass
     if isinstance(classifier, SemiNaiveBayes):
         classifier._steps, classifier._training = [_step_from(step) for step in record["history"]], None
     return classifier._adopt(model_from(record["model"], numbers))
+
+
+def _pattern_record(classifier: Any) -> dict[str, Any]:
+    """A classifier's kind and parameters, some of which may be classifiers themselves."""
+    kind = type(classifier).__name__
+    if _KINDS.get(kind) is not type(classifier):
+        raise ValueError(f"Only this library's own classifiers can be saved, not a {kind}. Use pickle instead.")
+    given = classifier.get_params(deep=False) | ({"network": classifier._copy} if kind == "NetworkClassifier" else {})
+    parameters = {
+        name: {"classifier": _pattern_record(value)} if name in _NESTED and value is not None else to_json(value)
+        for name, value in given.items()
+    }
+    return {"kind": kind, "parameters": parameters}
+
+
+def _pattern_from(record: dict[str, Any]) -> Any:
+    parameters = {
+        name: _pattern_from(value["classifier"]) if name in _NESTED and value is not None else from_json(value)
+        for name, value in record["parameters"].items()
+    }
+    return _KINDS[record["kind"]](**parameters)
 
 
 def _step_record(step: Step) -> dict[str, Any]:

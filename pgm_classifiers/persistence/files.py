@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from pgm_classifiers.atomic import PathLike, replacing
-from pgm_classifiers.classifiers.base import BayesClassifier
 from pgm_classifiers.limits import MODEL_CELLS, LimitError
 from pgm_classifiers.persistence.classifiers import classifier_from, classifier_record
 from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
@@ -21,7 +20,7 @@ _MOST_BYTES = {_DESCRIPTION: 2**28, _NUMBERS: 4 * 8 * MODEL_CELLS}
 _DAMAGE = (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError, zlib.error)
 
 
-def save(classifier: BayesClassifier, path: PathLike) -> None:
+def save(classifier: Any, path: PathLike) -> None:
     """Write a fitted classifier. An earlier file at `path` stays intact until the new one is complete."""
     numbers = NumberWriter()
     record = {"format": FORMAT, "version": VERSION, "classifier": classifier_record(classifier, numbers)}

@@ -21,6 +21,8 @@ def model_record(model: Model, numbers: NumberWriter) -> dict[str, Any]:
         "labels": to_json(model.labels),
         "columns": to_json(list(model.columns)),
         "named": model.named,
+        "targets": to_json(list(model.targets)),
+        "hurdle": model.hurdle,
         "left_out": to_json(model.left_out),
         "variables": [_variable_record(variable) for variable in model.variables.values()],
         "nodes": [_node_record(node, numbers) for node in model.nodes.values()],
@@ -33,13 +35,12 @@ def model_from(record: dict[str, Any], numbers: NumberReader) -> Model:
     target, labels, columns, left_out = (from_json(record[key]) for key in ("target", "labels", "columns", "left_out"))
     members = [member for node in nodes for member in node.family.members]
     arcs = nx.DiGraph((p, m) for node in nodes for p in node.family.parents for m in node.family.members)
-    model = Model(
-        target, variables, {n.family.name: n for n in nodes}, labels, tuple(columns), left_out, record["named"]
-    )
-    _require(len(members) == len(set(members)) == len(variables), "a variable is not in exactly one node")
-    _require(len(model.nodes) == len(nodes) and not model.nodes[target].family.joined, "the nodes' names clash")
-    _require(nx.is_directed_acyclic_graph(arcs), "the graph has a cycle")
-    _require(labels.shape == (len(variables[target].states),), "the labels do not match the classes")
+    rest = bool(record["named"]), tuple(from_json(record["targets"])), float(record["hurdle"])
+    model = Model(target, variables, {n.family.name: n for n in nodes}, labels, tuple(columns), left_out, *rest)
+    require(len(members) == len(set(members)) == len(variables), "a variable is not in exactly one node")
+    require(len(model.nodes) == len(nodes) and not model.nodes[target].family.joined, "the nodes' names clash")
+    require(nx.is_directed_acyclic_graph(arcs), "the graph has a cycle")
+    require(labels.shape == (len(variables[target].states),), "the labels do not match the classes")
     return model
 
 
@@ -56,9 +57,9 @@ def _variable_record(variable: Variable) -> dict[str, Any]:
 def _variable_from(record: dict[str, Any]) -> Variable:
     name, states = from_json(record["name"]), tuple(from_json(record["states"]))
     cuts = None if record["cuts"] is None else check_cuts(repr(name), from_json(record["cuts"]))
-    _require(0 < len(states) == len(set(states)), f"{name!r} has no distinct states")
+    require(0 < len(states) == len(set(states)), f"{name!r} has no distinct states")
     variable = Variable(name, states, cuts, bool(record["ordered"]), bool(record["declared"]))
-    _require(cuts is None or len(cuts) + 1 == len(variable.values), f"the bins of {name!r} do not match its states")
+    require(cuts is None or len(cuts) + 1 == len(variable.values), f"the bins of {name!r} do not match its states")
     return variable
 
 
@@ -81,12 +82,12 @@ def _node_from(record: dict[str, Any], variables: dict[Name, Variable], numbers:
         expert = ExpertRows(numbers.take(table, shape), numbers.take(weights, shape[: len(family.parents)]))
     node = Node(family, numbers.take(record["table"], shape), numbers.take(record["counts"], shape), expert)
     proper = node.table.min() >= 0 and abs(node.by_row(node.table).sum(axis=1) - 1).max() < 1e-6
-    _require(proper and np.isfinite(node.counts).all(), f"the table of {family.name!r} is not one of probabilities")
-    _require(family.joined or family.members == (family.name,), f"{family.name!r} has the wrong members")
-    _require(len(set(family.axes)) == len(family.axes), f"{family.name!r} has a variable twice")
+    require(proper and np.isfinite(node.counts).all(), f"the table of {family.name!r} is not one of probabilities")
+    require(family.joined or family.members == (family.name,), f"{family.name!r} has the wrong members")
+    require(len(set(family.axes)) == len(family.axes), f"{family.name!r} has a variable twice")
     return node
 
 
-def _require(holds: object, problem: str) -> None:
+def require(holds: object, problem: str) -> None:
     if not holds:
         raise ValueError(problem)

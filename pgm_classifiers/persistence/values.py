@@ -4,7 +4,7 @@ Text, finite numbers, booleans, null and lists are themselves. Anything else is 
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, KeysView, Mapping
 from dataclasses import fields
 from decimal import Decimal
 from numbers import Real
@@ -25,7 +25,7 @@ def to_json(value: Any) -> Any:
         return value
     if isinstance(value, Real | Decimal):
         return float(value) if math.isfinite(value) else {"float": str(float(value))}
-    if isinstance(value, list | range | pd.Index):
+    if isinstance(value, list | range | pd.Index | KeysView):
         return [to_json(item) for item in value]
     kind, contents = _taken_apart(value)
     return {kind: to_json(contents)}
@@ -41,6 +41,8 @@ def from_json(record: Any) -> Any:
 
 
 def _taken_apart(value: Any) -> tuple[str, list[Any]]:
+    if isinstance(value, bytes):
+        return "bytes", list(value)
     if isinstance(value, tuple):
         return "tuple", list(value)
     if isinstance(value, set | frozenset):
@@ -50,7 +52,7 @@ def _taken_apart(value: Any) -> tuple[str, list[Any]]:
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "mM":
             return "array", [value.dtype.str, value.astype(np.int64).tolist()]
-        return "array", [value.dtype.kind if value.dtype.kind in "OU" else value.dtype.str, value.tolist()]
+        return "array", [value.dtype.kind if value.dtype.kind in "OSU" else value.dtype.str, value.tolist()]
     if isinstance(value, pd.Interval):
         return "interval", [value.left, value.right, value.closed]
     if isinstance(value, pd.DataFrame):
@@ -71,7 +73,7 @@ def _taken_apart(value: Any) -> tuple[str, list[Any]]:
 
 
 def _array(dtype: str, values: list[Any]) -> Any:
-    if dtype not in ("O", "U") and np.dtype(dtype).kind not in "biufmM":
+    if dtype not in ("O", "S", "U") and np.dtype(dtype).kind not in "biufmM":
         raise ValueError(f"unknown type of array {dtype!r}")
     return np.array(values, dtype)
 
@@ -111,6 +113,7 @@ def _network(nodes: list[Any], arcs: list[list[Any]], cpds: list[Any] | None) ->
 
 _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "float": float,
+    "bytes": lambda parts: bytes(iter(parts)),
     "tuple": tuple,
     "set": set,
     "dict": dict,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pgm_classifiers.messages import check_choice, check_number, listing
 from pgm_classifiers.parallel import thread_map
 from pgm_classifiers.variables.binning import Rule, check_cuts, choose_cuts
 from pgm_classifiers.variables.columns import Column, Levels, as_levels
-from pgm_classifiers.variables.cuts import Tally, tally
+from pgm_classifiers.variables.cuts import tally
 from pgm_classifiers.variables.intervals import bin_names
 from pgm_classifiers.variables.table import ExtendedTable, Table
 from pgm_classifiers.variables.variable import GAP_STATE, Name, Variable, as_number, as_state, in_order
@@ -66,7 +66,7 @@ class Reading:
         if isinstance(sample.column, Levels) or sample.name in self.categorical:
             found = self._categories(sample, as_levels(sample.column))
         else:
-            found = self._numeric(sample.name, tally(sample.column, sample.classes, sample.weights))
+            found = self._numeric(sample, may_identify=True)
         if isinstance(found, Variable) and self.gaps_are_states and _has_gaps(sample):
             return replace(found, states=(*found.values, GAP_STATE))
         return found
@@ -75,6 +75,7 @@ class Reading:
         """The variable with any states that further rows add to it."""
         if variable.declared:
             return variable
+        variable = self._rebinned(variable, sample)
         states = variable.states
         if variable.cuts is None:
             levels = as_levels(sample.column)
@@ -87,6 +88,18 @@ class Reading:
             states = (*states, GAP_STATE)
         return replace(variable, states=states)
 
+    def _rebinned(self, variable: Variable, sample: Sample) -> Variable:
+        """A column that looked like a few whole numbers gets bins once further rows show that it is not."""
+        counted = variable.cuts is None and variable.ordered and all(type(state) is int for state in variable.values)
+        if not counted or isinstance(sample.column, Levels):
+            return variable
+        old, ones = np.array(variable.values), np.ones(len(variable.values))
+        parts = np.append(sample.column, old), np.append(sample.classes, 0 * old), np.append(sample.weights, ones)
+        found = self._numeric(Sample(sample.name, *parts), may_identify=False)
+        if isinstance(found, str) or found.cuts is None:
+            return variable
+        return replace(found, states=found.states + variable.states[len(variable.values) :])
+
     def _categories(self, sample: Sample, levels: Levels) -> Variable | str:
         states = _states(levels, sample.weights)
         if not states or (levels.listed and not sample.weights.any(where=levels.index >= 0)):
@@ -94,16 +107,22 @@ class Reading:
         if len(states) >= _FEWEST_IDENTIFIERS and sample.name not in self.categorical:
             kept = (levels.index >= 0) & (sample.weights > 0)
             seen = np.count_nonzero(np.bincount(levels.index[kept]))
-            if seen >= max(_FEWEST_IDENTIFIERS, 0.9 * np.maximum(sample.weights[kept], 1).sum()):
+            if seen >= max(_FEWEST_IDENTIFIERS, 0.9 * _rows_in(sample.weights[kept])):
                 return IDENTIFIER
         return Variable(sample.name, states, ordered=levels.ordered)
 
-    def _numeric(self, name: Name, column: Tally) -> Variable | str:
+    def _numeric(self, sample: Sample, may_identify: bool) -> Variable | str:
+        name, values = sample.name, cast(Array, sample.column)
+        column = tally(values, sample.classes, sample.weights)
         distinct, rule = column.distinct, self.rules.get(name, self.default_rule)
         if not len(distinct) and not isinstance(rule, tuple):
             return EMPTY
         if name not in self.rules and np.isfinite(distinct).all() and (distinct == np.floor(distinct)).all():
-            if self._numbers_rows(name, column, distinct):
+            if (
+                may_identify
+                and self._keyed(name, distinct)
+                and len(distinct) == _rows_in(sample.weights[values == values])
+            ):
                 return IDENTIFIER
             most = _MOST_WHOLE_STATES if rule == "auto" else rule if isinstance(rule, int) else 0
             if len(distinct) <= most:
@@ -111,9 +130,9 @@ class Reading:
         cuts = choose_cuts(column, rule)
         return Variable(name, bin_names(cuts), cuts, ordered=True)
 
-    def _numbers_rows(self, name: Name, column: Tally, distinct: Array) -> bool:
-        """Whole numbers that never repeat, and that are either named like a key or count the rows."""
-        if len(distinct) < max(_FEWEST_IDENTIFIERS, len(column.values)) or column.weights.max() > 1:
+    def _keyed(self, name: Name, distinct: Array) -> bool:
+        """Whether whole numbers are named like a key, or count the rows."""
+        if len(distinct) < _FEWEST_IDENTIFIERS:
             return False
         counter = distinct[0] in (0, 1) and distinct[-1] - distinct[0] + 1 == len(distinct)
         return bool(_IDENTIFIER_NAME.fullmatch(str(name)) or (counter and self.counters_are_identifiers))
@@ -154,6 +173,11 @@ def _states(levels: Levels, weights: Floats) -> tuple[Any, ...]:
         used = np.bincount(levels.index.astype(np.intp) + 1, weights, len(states) + 1)[1:]
         states = [state for state, weight in zip(states, used, strict=True) if weight]
     return in_order(states)
+
+
+def _rows_in(weights: Floats) -> float:
+    """Whole weights are repeated rows; any others only say how much each row matters."""
+    return float(weights.sum() if (weights == np.floor(weights)).all() else np.count_nonzero(weights))
 
 
 def _has_gaps(sample: Sample) -> bool:

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from skbn import AnDE, MDLPDiscretizer, MixedNB
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.multioutput import ClassifierChain
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
@@ -51,7 +52,7 @@ def report(work, ours, peers):
     """One line: our time against the fastest of the peers' times."""
     peer = min(peers, key=peers.get)
     print(
-        f"| {work} | {ours * 1e3:.3g} ms | {peer} | {peers[peer] * 1e3:.4g} ms | {peers[peer] / ours:.1f}x |",
+        f"| {work} | {ours * 1e3:.3g} ms | {peer} | {peers[peer] * 1e3:.4g} ms | {peers[peer] / ours:.3g}x |",
         flush=True,
     )
 
@@ -135,7 +136,31 @@ def semi_naive(_):
         report(f"semi-naive, {name}, fit", seconds(partial(pgmc.SemiNaiveBayes().fit, X, y)), times)
 
 
-GROUPS = {group.__name__: group for group in (naive, text, bins, tan, aode, semi_naive)}
+def labelled(rows, n_labels):
+    """Binary labels that each depend on an attribute and on the label before."""
+    X, rng = codes(rows)[0], np.random.default_rng(1)
+    Y = np.zeros((rows, n_labels), np.int8)
+    for j in range(n_labels):
+        Y[:, j] = X[:, j % X.shape[1]] / 2 + Y[:, j - 1] + rng.normal(size=rows) > 1.5
+    return X, Y
+
+
+def chain(rows):
+    X, Y = labelled(rows, 10)
+    model, peer = pgmc.BayesianChain(), ClassifierChain(CategoricalNB())
+    for work, data in (("fit", (X, Y)), ("predict", (X,))):
+        ours, theirs = (seconds(partial(getattr(each, work), *data)) for each in (model, peer))
+        report(f"chain of 10 labels, {work}", ours, {"scikit-learn": theirs})
+    times = {}
+    for n_labels in (50, 500):
+        X, Y = labelled(rows // 10, n_labels)
+        times[n_labels] = seconds(partial(pgmc.BayesianChain().fit(X, Y).predict, X))
+    report(
+        "chain of 500 labels, a tenth of the rows, predict", times[500], {"ours, 50 labels, times 10": 10 * times[50]}
+    )
+
+
+GROUPS = {group.__name__: group for group in (naive, text, bins, tan, aode, semi_naive, chain)}
 
 
 def main():

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pgmpy.causal_discovery import PC, HillClimbSearch
+from sklearn.base import clone
 
 from pgm_classifiers import (
     KDB,
@@ -145,7 +146,7 @@ def test_a_structure_that_pgmpy_found(search, tmp_path):
     X, y = load_example("garden")
     search.fit(X.assign(problem=y).astype("category"))
     for structure in (search, search.causal_graph_):
-        model = NetworkClassifier(structure, "problem").fit(X, y)
+        model = clone(NetworkClassifier(structure, "problem")).fit(X, y)
         assert {frozenset(arc) for arc in model.network_.edges()} == {
             frozenset(arc) for arc in search.causal_graph_.edges()
         }

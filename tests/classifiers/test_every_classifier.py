@@ -52,6 +52,15 @@ def test_whole_weights_are_repeated_rows(model, mixed):
     assert_allclose(clone(model).fit(X, y, weights).predict_proba(X), repeated.predict_proba(X), atol=1e-9)
 
 
+@pytest.mark.parametrize("model", [model for model in SINGLE if not isinstance(model, SemiNaiveBayes)], ids=repr)
+def test_the_order_of_the_columns_changes_little(model, mixed):
+    """A joined node is the exception: it is smoothed as a chain of its members, in the order of the columns."""
+    X, y = mixed
+    assert_allclose(
+        clone(model).fit(X.iloc[:, ::-1], y).predict_proba(X), clone(model).fit(X, y).predict_proba(X), atol=0.02
+    )
+
+
 @every
 def test_pickled_and_saved_models_predict_the_same(model, mixed, tmp_path):
     fitted = clone(model).fit(*mixed)

@@ -98,3 +98,13 @@ def test_a_bad_parameter_is_named_and_the_earlier_fit_stays(golf, day, parameter
     with pytest.raises(ValueError, match=message):
         model.set_params(**parameters).fit(golf[0][:5], golf[1][:5])
     assert_array_equal(model.set_params(**NaiveBayes().get_params()).predict_proba(day), before)
+
+
+def test_a_column_that_starts_with_a_few_whole_numbers_gets_bins_later():
+    values = np.random.default_rng(0).normal(size=(2000, 1))
+    model = (
+        NaiveBayes().partial_fit([[0], [0], [2], [None]], [0, 1, 1, 0]).partial_fit(values, (values[:, 0] > 0.5) * 1)
+    )
+    assert len(model.variables_["x0"].states) <= 16
+    assert model.counts("x0").sum(axis=None) == 2003
+    assert model.score(values + 1e-3, (values[:, 0] > 0.5) * 1) > 0.99

@@ -88,3 +88,9 @@ def test_mistakes_are_named(garden):
         NetworkClassifier(garden, "problem").predict({"colour": "green"})
     with pytest.warns(UserWarning, match="'Leaves' is not a node.*'leaves'"):
         NetworkClassifier(garden, "problem").predict({"Leaves": "green", "soil": "damp"})
+
+
+def test_a_clone_has_the_network_as_it_was_given(garden):
+    model = NetworkClassifier(garden, "problem")
+    garden.get_cpds("season").values[:] = 0.5
+    assert_allclose(clone(model).cpt("season"), [[0.55, 0.45]])

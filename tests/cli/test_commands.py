@@ -66,6 +66,36 @@ def test_every_model(options, expected):
     pgmc("draw m.pgmc --member 3", code=0 if expected.endswith("()") else 1)
 
 
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", "BayesianChain(base=NaiveBayes())"),
+        ("--model tan --set decode=greedy", "BayesianChain(base=TAN(), decode='greedy')"),
+        ("--model powerset --base aode --smoothing 1", "LabelPowerset(base=AODE(smoothing=1))"),
+        ("--model binary-relevance", "BinaryRelevance(base=NaiveBayes())"),
+        ("--model chain-ensemble", "ChainEnsemble(chain=BayesianChain(base=NaiveBayes()))"),
+        ("--model multidimensional --bins 3", "MultidimensionalNetwork(bins=3)"),
+    ],
+)
+def test_several_targets(golf, options, expected):
+    pgmc(f"fit golf.csv --target play --target humidity --out m.pgmc {options}")
+    model, result = load("m.pgmc"), pgmc("predict m.pgmc golf.csv --proba --unknown error")
+    table = pd.read_csv(io.StringIO(result.stdout))
+    assert repr(model) == expected
+    assert table[["play", "humidity"]].to_numpy().tolist() == model.predict(golf[0]).tolist()
+    assert_allclose(table["P(humidity=normal)"], model.predict_proba(golf[0])[1][:, 1])
+    assert f"Exact match {model.score(golf[0], golf[0][['humidity']].assign(play=golf[1])):.4f}" in result.stderr
+    assert pd.read_csv(io.StringIO(pgmc("predict m.pgmc golf.csv --known play").stdout))["play"].equals(golf[1])
+    pgmc("draw m.pgmc")
+
+
+def test_a_mulan_file_needs_no_target():
+    pgmc("fit --out m.pgmc", data_path("multilabel", "mulan", "flags-train.arff"))
+    result = pgmc("predict m.pgmc", data_path("multilabel", "mulan", "flags-test.arff"))
+    assert result.stdout.startswith("red,green,blue,yellow,white,black,orange\n")
+    assert float(result.stderr.partition("Exact match ")[2].split()[0]) > 0.1
+
+
 def test_columns_can_be_dropped_weights_or_codes():
     Path("t.csv").write_text("zip,note,n,y\n" + "".join(f"{i},x,2,{i % 2}\n" for i in range(100, 112)))
     pgmc("fit t.csv --target y --drop note --weight n --categorical zip --out m.pgmc")
@@ -87,6 +117,7 @@ def test_a_label_is_never_a_formula():
     Path("t.csv").write_text("a,=y\np,=1+1\nq,+\nr,-\n")
     pgmc("fit t.csv --target =y --smoothing 0 --out m.pgmc")
     assert pgmc("predict m.pgmc t.csv").stdout == "'=y\n'=1+1\n+\n-\n"
+    assert pgmc("predict m.pgmc t.csv --raw").stdout == "=y\n=1+1\n+\n-\n"
 
 
 @pytest.mark.parametrize(
@@ -97,6 +128,8 @@ def test_a_label_is_never_a_formula():
         ("fit golf.csv --target play --out golf.csv", "also an input"),
         ("fit golf.csv --target play --out nowhere/m", "no folder nowhere"),
         ("fit golf.csv --target play --out m --smoothing lots", "smoothing must be"),
+        ("fit golf.csv --out m", "--target"),
+        ("fit golf.csv --target play --out m --model tan --set required=5", "list of (parent, child) pairs"),
         ("predict golf.csv golf.csv", "golf.csv is not a model"),
         ("demo --out golf.txt", "Cannot tell the format"),
     ],

@@ -117,3 +117,18 @@ def test_a_bad_arff_row_is_named(read, row):
 def test_published_tables(name, shape, gaps):
     table = read_table(data_path("tabular", name))
     assert (table.shape, table.isna().sum(axis=None)) == (shape, gaps)
+
+
+def test_text_columns_stay_as_written(read):
+    assert read("land,n\nNA,1\n,2\n", text=["land"])["land"].fillna("gap").tolist() == ["NA", "gap"]
+
+
+def test_dates_are_pointed_out(read):
+    with pytest.warns(UserWarning, match="'day' holds dates"):
+        read("day\n2024-01-31\n2024-02-01\n")
+
+
+@pytest.mark.parametrize("content", ["a,b\np,1\n,\nq,2\n,\n", 'a\np\n""\nq\n'])
+def test_an_empty_row_among_rows_to_predict_is_pointed_out(read, content):
+    with pytest.warns(UserWarning, match="Skipped 1 row.*after data row 1"):
+        assert len(read(content, variables={})) == 2

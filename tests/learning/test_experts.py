@@ -128,3 +128,8 @@ def test_a_bad_table_is_named_and_changes_nothing(golf, table, message):
 def test_a_table_for_no_column_lists_the_variables(golf):
     with pytest.raises(ValueError, match="'gust', but the variables are 'outlook'"):
         NaiveBayes(expert={"gust": WIND}).fit(*golf)
+
+
+def test_a_misspelt_state_is_not_taken_for_a_new_one(golf):
+    with pytest.raises(ValueError, match="has 'stong', which the data never do, and lacks 'strong'"):
+        by_parameter(golf, {"yes": WIND["yes"], "no": {"weak": 0.4, "stong": 0.6}})

@@ -143,3 +143,9 @@ def test_columns_are_matched_by_name(golf):
         model.fit(pd.concat([X, X["wind"]], axis=1), y)
     with pytest.raises(ValueError, match="also the name of y"):
         model.fit(X.assign(play=y), y)
+
+
+def test_fractional_weights_do_not_hide_an_identifier(golf):
+    X = golf[0].assign(id=range(14), name=list("abcdefghijklmn"))
+    with pytest.warns(UserWarning, match="identifying rows.*'id', 'name'"):
+        NaiveBayes().fit(X, golf[1], np.where(golf[1] == "no", 2.8, 1.5))

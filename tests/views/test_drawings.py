@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgm_classifiers import AODE, NaiveBayes, SemiNaiveBayes
+from pgm_classifiers import AODE, BayesianChain, NaiveBayes, SemiNaiveBayes
 
 
 def texts(drawing):
@@ -51,6 +51,17 @@ def test_history_reads_left_to_right_and_then_down(n_columns):
 
 def test_a_composite_says_how_many_members_it_shows(golf):
     assert {"members_[2]", "3 of 4 members."} <= set(texts(AODE().fit(*golf).draw(max_members=3)))
+
+
+def test_a_chain_shows_its_graph_and_each_labels_parents(golf):
+    X, y = golf
+    shown = texts(
+        BayesianChain(graph=[("play", "wind")])
+        .fit(X.drop(columns="wind"), X[["wind"]].assign(play=y))
+        .draw(max_nodes=2)
+    )
+    assert (shown.count("play"), shown.count("wind")) == (4, 3)  # graph, caption and own network; play is an input too
+    assert "1 of 3 attributes" in shown
 
 
 def test_a_wide_model_draws_its_most_informative_part():

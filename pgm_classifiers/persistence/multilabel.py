@@ -1,0 +1,73 @@
+"""What a classifier of several labels has learned, to a record and back."""
+
+from collections.abc import Callable
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from pgm_classifiers.classifiers.chain import Chain
+from pgm_classifiers.classifiers.chain_ensemble import ChainEnsemble
+from pgm_classifiers.classifiers.live import LiveModel
+from pgm_classifiers.classifiers.powerset import LabelPowerset
+from pgm_classifiers.learning.label_graphs import graph_of
+from pgm_classifiers.persistence.models import model_from, model_record, require
+from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
+from pgm_classifiers.persistence.values import from_json, to_json
+from pgm_classifiers.variables.label_table import LabelSpace
+
+
+def multilabel_record(
+    classifier: Any, numbers: NumberWriter, inner: Callable[[Any, NumberWriter], Any]
+) -> dict[str, Any]:
+    """`inner` makes the record of a classifier inside this one."""
+    record = {
+        "labels": to_json(classifier.labels_),
+        "classes": to_json(classifier.classes_),
+        "columns": to_json(list(classifier._columns)),
+        "named": classifier._named,
+    }
+    if isinstance(classifier, Chain):
+        counted = classifier._label_model
+        return record | {
+            "parents": classifier._parents,
+            "inputs": classifier._inputs,
+            "label_model": None if counted is None else model_record(counted, numbers),
+            "members": [inner(member, numbers) for member in classifier._classifiers()],
+        }
+    if isinstance(classifier, ChainEnsemble):
+        return record | {"members": [inner(member, numbers) for member in classifier.members_]}
+    if isinstance(classifier, LabelPowerset):
+        return record | {
+            "combinations": classifier._combinations.tolist(),
+            "members": [inner(classifier.classifier_, numbers)],
+        }
+    return record | {"model": model_record(classifier._live.predictor.model, numbers)}
+
+
+def restore_multilabel(
+    classifier: Any, record: dict[str, Any], numbers: NumberReader, inner: Callable[[Any, NumberReader], Any]
+) -> Any:
+    """Give a new classifier what `record` holds. `inner` reads a classifier inside it."""
+    space = classifier._space = LabelSpace(tuple(from_json(record["labels"])), tuple(from_json(record["classes"])))
+    classifier._columns, classifier._named = tuple(from_json(record["columns"])), bool(record["named"])
+    members = [inner(member, numbers) for member in record.get("members", [])]
+    if isinstance(classifier, Chain):
+        classifier.classifiers_ = dict(zip(space.names, members, strict=True))
+        classifier._parents, classifier._inputs, counted = record["parents"], record["inputs"], record["label_model"]
+        classifier._label_model = None if counted is None else model_from(counted, numbers)
+        for graph in map(graph_of, (classifier._parents, classifier._inputs)):
+            require(len(graph) == len(members) and nx.is_directed_acyclic_graph(graph), "the label graph is not one")
+    elif isinstance(classifier, ChainEnsemble):
+        classifier.members_ = members
+        require(members and all(m._space.variables == space.variables for m in members), "the members' labels differ")
+    elif isinstance(classifier, LabelPowerset):
+        (classifier.classifier_,), classifier._combinations = members, np.array(record["combinations"], np.int32)
+        lines = zip(classifier._combinations, space.sizes, strict=True)
+        require(all(0 <= line.min() <= line.max() < size for line, size in lines), "a combination has no such value")
+    else:
+        classifier._live = LiveModel(model := model_from(record["model"], numbers))
+        require(
+            classifier._live.predictor.compiled_labels.sizes == space.sizes, f"{model.targets!r} are not the labels"
+        )
+    return classifier

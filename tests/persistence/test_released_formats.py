@@ -1,0 +1,22 @@
+"""Files that a release wrote must open in every later one. Never write them again: add a folder for a new version."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from pgm_classifiers import load
+
+FILES = sorted(Path(__file__).parent.glob("format-*/*.pgmc"))
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_it_opens_and_predicts_as_it_did(path):
+    expected, model = json.loads(path.with_name("expected.json").read_text()), load(path)
+    posteriors = model.predict_proba(expected["rows"])
+    assert_allclose(
+        np.hstack(posteriors) if isinstance(posteriors, list) else posteriors, expected[path.stem], atol=1e-12
+    )
+    assert model.draw().graph.source.startswith("digraph")
