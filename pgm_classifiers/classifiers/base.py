@@ -22,7 +22,7 @@ from pgm_classifiers.inference.observations import (
 from pgm_classifiers.inference.posteriors import normalise, row_error
 from pgm_classifiers.learning.experts import with_class_prior
 from pgm_classifiers.learning.problem import Problem
-from pgm_classifiers.learning.screening import screened
+from pgm_classifiers.learning.shares import with_shares
 from pgm_classifiers.learning.smoothing import Smoothing, check_smoothing
 from pgm_classifiers.learning.tables import add_rows
 from pgm_classifiers.learning.training import Rows, encode_rows
@@ -187,7 +187,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
                 empty = [name for name, reason in model.left_out.items() if reason == EMPTY]
                 data = encode_rows(rows, model.target, reading, model.variables, discover=empty, classes=classes)
                 encoded = model.variables, data
-            model = screened(add_rows(model, encoded[1], self.smoothing), model.hurdle)
+            model = with_shares(add_rows(model, encoded[1], self.smoothing), model.shares)
             updated.append(self._finished(model) if model.nodes[model.target].expert is None else model)
         return updated
 

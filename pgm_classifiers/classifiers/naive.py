@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pgm_classifiers.classifiers.learned import LearnedNetwork
 from pgm_classifiers.learning.problem import Problem
-from pgm_classifiers.learning.screening import choose_hurdle, screened
+from pgm_classifiers.learning.shares import with_best_shares
 from pgm_classifiers.variables.model import Family, Model
 
 
@@ -28,5 +28,5 @@ class NaiveBayes(LearnedNetwork):
     def _fit_tables(self, problem: Problem, families: Sequence[Family]) -> Model:
         model = super()._fit_tables(problem, families)
         if self.objective == "joint" and self.smoothing == "auto":
-            return screened(model, choose_hurdle(problem.data))
+            return with_best_shares(model, problem.data)
         return model

@@ -42,7 +42,9 @@ def check_smoothing(smoothing: Any) -> None:
         check_number("smoothing", smoothing, other="'auto'")
 
 
-def smooth(counts: Floats, variables: Sequence[Variable], n_parents: int, smoothing: Smoothing) -> Estimate:
+def smooth(
+    counts: Floats, variables: Sequence[Variable], n_parents: int, smoothing: Smoothing, strongest: float = _STRONGEST
+) -> Estimate:
     """Estimate the distribution of the variables after the first `n_parents`, given those."""
     if not isinstance(smoothing, str):
         members = tuple(range(n_parents, counts.ndim))
@@ -51,12 +53,12 @@ def smooth(counts: Floats, variables: Sequence[Variable], n_parents: int, smooth
         step = np.minimum(counts, 1)
         return Estimate(table, _normalised(raised - step, raised.sum(members, keepdims=True) - step, members), table)
     ordered = np.array([len(v.values) if v.ordered and len(v.states) <= _MOST_BLURRED_STATES else 0 for v in variables])
-    parts = _back_off(counts.ravel(), np.array(counts.shape), ordered)
+    parts = _back_off(counts.ravel(), np.array(counts.shape), ordered, strongest)
     last = Estimate(*(part.reshape(counts.shape) for part in parts))
     if n_parents == counts.ndim - 1:
         return last
     # A joined node is a chain of its members, so that it backs off to their product.
-    before = smooth(counts.sum(axis=-1), variables[:-1], n_parents, smoothing)
+    before = smooth(counts.sum(axis=-1), variables[:-1], n_parents, smoothing, strongest)
     return Estimate(*(head[..., None] * tail for head, tail in zip(before, last, strict=True)))
 
 
@@ -67,7 +69,7 @@ def _normalised(counts: Floats, totals: Floats, members: tuple[int, ...]) -> Flo
 
 
 @kernel
-def _back_off(counts: Floats, shape: Ints, ordered: Ints) -> tuple[Floats, Floats, Floats]:
+def _back_off(counts: Floats, shape: Ints, ordered: Ints, strongest: float) -> tuple[Floats, Floats, Floats]:
     """`ordered` has the number of states in order on each axis; the last axis is the node's own."""
     n_states = shape[-1]
     levels = [counts.copy()]
@@ -84,7 +86,7 @@ def _back_off(counts: Floats, shape: Ints, ordered: Ints) -> tuple[Floats, Float
     for depth in range(1, len(shape)):
         axes = np.arange(depth + 1)
         axes[depth] = len(shape) - 1
-        table, own, other = _level(levels.pop(), shape, ordered, axes, table, own, other)
+        table, own, other = _level(levels.pop(), shape, ordered, axes, table, own, other, strongest)
     if ordered[-1] <= 2:
         _neutralise_unseen(table, marginal, overall)
     return table, own, other
@@ -109,7 +111,7 @@ def _neutralise_unseen(table: Floats, marginal: Floats, overall: Floats) -> None
 
 @kernel
 def _level(
-    counts: Floats, shape: Ints, ordered: Ints, axes: Ints, table: Floats, own: Floats, other: Floats
+    counts: Floats, shape: Ints, ordered: Ints, axes: Ints, table: Floats, own: Floats, other: Floats, strongest: float
 ) -> tuple[Floats, Floats, Floats]:
     """Add the last parent among `axes` to an estimate that lacks it."""
     n_states, n_added = shape[-1], shape[axes[-2]]
@@ -119,7 +121,7 @@ def _level(
         blurrable |= ordered[axis] > 2
     for trial in range(1 + len(_BANDWIDTHS) * blurrable):
         blurred = _blur(counts, shape, ordered, axes, _BANDWIDTHS[trial - 1]) if trial else chosen
-        tried, likelihood = _best_strength(counts, blurred, own, n_added, strength)
+        tried, likelihood = _best_strength(counts, blurred, own, n_added, strength, strongest)
         if likelihood < best - 1.0:
             break
         if likelihood > best + 1e-9:
@@ -191,6 +193,7 @@ def _best_strength(
     own: Floats,
     n_added: int,
     start: float,
+    strongest: float,
 ) -> tuple[float, float]:
     """Double or halve the strength for as long as the leave-one-out likelihood rises."""
     cells, rows, kept_in_cell, kept_in_row = blurred
@@ -207,7 +210,7 @@ def _best_strength(
                         max(cells[cell] - step * kept_in_cell[cell], 0.0) + trial * own[row // n_added * n_states + x]
                     )
                     likelihood += counts[cell] * np.log(left / (rows[row] - step * kept_in_row[row] + trial))
-        if likelihood > best + 1e-9 and _WEAKEST <= trial <= _STRONGEST:
+        if likelihood > best + 1e-9 and _WEAKEST <= trial <= strongest:
             strength, best = trial, likelihood
         elif strength == start and factor > 1:
             factor = 0.5

@@ -22,7 +22,7 @@ def model_record(model: Model, numbers: NumberWriter) -> dict[str, Any]:
         "columns": to_json(list(model.columns)),
         "named": model.named,
         "targets": to_json(list(model.targets)),
-        "hurdle": model.hurdle,
+        "shares": to_json(model.shares),
         "left_out": to_json(model.left_out),
         "variables": [_variable_record(variable) for variable in model.variables.values()],
         "nodes": [_node_record(node, numbers) for node in model.nodes.values()],
@@ -35,12 +35,13 @@ def model_from(record: dict[str, Any], numbers: NumberReader) -> Model:
     target, labels, columns, left_out = (from_json(record[key]) for key in ("target", "labels", "columns", "left_out"))
     members = [member for node in nodes for member in node.family.members]
     arcs = nx.DiGraph((p, m) for node in nodes for p in node.family.parents for m in node.family.members)
-    rest = bool(record["named"]), tuple(from_json(record["targets"])), float(record["hurdle"])
+    rest = bool(record["named"]), tuple(from_json(record["targets"])), from_json(record["shares"])
     model = Model(target, variables, {n.family.name: n for n in nodes}, labels, tuple(columns), left_out, *rest)
     require(len(members) == len(set(members)) == len(variables), "a variable is not in exactly one node")
     require(len(model.nodes) == len(nodes) and not model.nodes[target].family.joined, "the nodes' names clash")
     require(nx.is_directed_acyclic_graph(arcs), "the graph has a cycle")
     require(labels.shape == (len(variables[target].states),), "the labels do not match the classes")
+    require(all(name in model.nodes and 0 <= share <= 1 for name, share in model.shares.items()), "a share is no share")
     return model
 
 

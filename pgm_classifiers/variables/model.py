@@ -69,7 +69,7 @@ class Model:
     `labels` holds what ``predict`` returns for each state of the target. `columns` are the training columns, in the
     order that an array gives them; unless they are `named`, their names are made up. `left_out` says why some are in
     no node. A network of several class variables lists them all in `targets`; `target` is then the first.
-    `hurdle` is what `learning.screening` chose.
+    `shares` are what `learning.shares` chose.
     """
 
     target: Name
@@ -80,7 +80,7 @@ class Model:
     left_out: dict[Name, str] = field(default_factory=dict)
     named: bool = True
     targets: tuple[Name, ...] = ()
-    hurdle: float = 0.0
+    shares: dict[Name, float] = field(default_factory=dict)
 
     @cached_property
     def attributes(self) -> list[Variable]:

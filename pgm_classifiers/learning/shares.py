@@ -1,0 +1,151 @@
+"""Smooth the tables of a wide naive Bayes together.
+
+Among hundreds of attributes, those that repeat one another or are noise outvote the rest, and no table can tell that
+from its own counts. So each table keeps a *share* of its own rows and takes the rest from the attribute's overall
+distribution, which says nothing about the class. The shares are those with the best leave-one-out posteriors.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, log_softmax
+
+from pgm_classifiers.arrays import Floats, Ints, ints, offsets
+from pgm_classifiers.learning.lbfgs import minimise
+from pgm_classifiers.learning.smoothing import Estimate, smooth
+from pgm_classifiers.learning.splits import distinct_rows
+from pgm_classifiers.learning.training import Training
+from pgm_classifiers.variables.codes import SparseCodes, select
+from pgm_classifiers.variables.model import Model, Node
+from pgm_classifiers.variables.variable import Name
+
+WIDE = 50
+"""A model with more attributes than this gets shares."""
+
+_STRONGEST = 8.0
+"""A table's own smoothing stops here: left to itself it would erase a weak sign that many others bear out."""
+
+_LOG_ODDS = (1.5, 0.0, -1.5, -3.0, -4.5, -6.0, -7.5)
+_SPREAD = 2.0
+"""The standard deviation of a share's log odds about the common one, before the rows are seen."""
+
+_JUDGING_ROWS, _FEWEST_IN_A_CLASS = 4000, 10
+_TOLERANCE, _MOST_STEPS = 1e-3, 30
+
+
+def with_best_shares(model: Model, data: Training) -> Model:
+    """A counted naive Bayes, with shares if it is wide. Experts' tables keep out of it."""
+    nodes = [node for node in model.nodes.values() if node.family.parents and node.expert is None]
+    if len(nodes) <= WIDE or np.count_nonzero(model.nodes[model.target].counts) < 2:
+        return model
+    estimates = [_estimate(model, node) for node in nodes]
+    shares = _best_shares(_LeftOut(nodes, estimates, _judges(data), model.nodes[model.target].counts), len(nodes))
+    mixed = (_mixed(*parts) for parts in zip(nodes, estimates, shares, strict=True))
+    return replace(model.with_nodes(*mixed), shares={n.family.name: s for n, s in zip(nodes, shares, strict=True)})
+
+
+def with_shares(model: Model, shares: Mapping[Name, float]) -> Model:
+    """A model that was counted again, under the shares that it had."""
+    nodes = (model.nodes[name] for name in shares)
+    mixed = (_mixed(node, _estimate(model, node), shares[node.family.name]) for node in nodes if node.expert is None)
+    return replace(model.with_nodes(*mixed), shares=dict(shares))
+
+
+def _estimate(model: Model, node: Node) -> Estimate:
+    return smooth(node.counts, [model.variables[name] for name in node.family.axes], 1, "auto", _STRONGEST)
+
+
+def _mixed(node: Node, estimate: Estimate, share: float) -> Node:
+    seen = node.counts.sum(axis=0)
+    overall = (seen + 1 / len(seen)) / (seen.sum() + 1)
+    return Node(node.family, overall + share * (estimate.table - overall), node.counts)
+
+
+def _judges(data: Training) -> Training:
+    """The distinct rows. Of a large table, so many from each class, weighted to stand for all of it."""
+    data = distinct_rows(data)
+    classes, totals = data.classes, np.bincount(data.classes, data.weights)
+    rank = np.arange(len(classes)) - np.searchsorted(classes, classes)
+    if len(classes) <= _JUDGING_ROWS:
+        return data
+    weights = data.weights * (rank < max(_FEWEST_IN_A_CLASS, _JUDGING_ROWS // int(np.count_nonzero(totals))))
+    scale = totals[classes] / np.bincount(classes, weights)[classes] * weights.sum() / totals.sum()
+    return data.reweighted(weights * scale)
+
+
+class _LeftOut:
+    """The log loss of rows that are each left out of the counts.
+
+    Every attribute has a cell for gaps and one for each state. A row is stored as the cells in which it differs from
+    the `usual` ones, so sparse data stay sparse.
+    """
+
+    def __init__(self, nodes: Sequence[Node], estimates: Sequence[Estimate], data: Training, totals: Floats) -> None:
+        sizes = ints(node.counts.shape[1] for node in nodes)
+        self.starts, self.classes, self.weights = offsets(sizes + 1)[:-1], data.classes, data.weights
+        self.owner, states = np.repeat(np.arange(len(nodes)), sizes + 1), np.ones(int(sizes.sum()) + len(sizes), bool)
+        states[self.starts] = False
+        seen = np.zeros(len(states))
+        seen[states] = np.hstack([node.counts for node in nodes]).sum(axis=0)
+        step, observed = np.minimum(seen, 1), np.add.reduceat(seen, self.starts)[self.owner]
+        overall = (seen - step + 1 / sizes[self.owner]) / (observed - step + 1)
+        self.lifts = np.zeros((2, len(states), len(totals)))  # for other classes, and for the row's own
+        for lift, part in zip(self.lifts, ("other", "own"), strict=True):
+            lift[states] = np.hstack([getattr(estimate, part) for estimate in estimates]).T / overall[states, None] - 1
+        self.priors = np.log(np.array([totals, np.maximum(totals - 1, 0)]) + 1 / len(totals))
+        commonest = np.lexsort((-seen, self.owner))[self.starts]
+        self.picks, self.usual = self._cells(
+            select(data.codes, [data.positions[n.family.name] for n in nodes]), commonest
+        )
+        own = self.picks.indices.astype(np.int64) * len(totals) + np.repeat(self.classes, np.diff(self.picks.indptr))
+        self.own_picks = sparse.csr_array(
+            (self.picks.data, own, self.picks.indptr), (len(self.classes), self.lifts[0].size)
+        )
+        self.backward = self.picks.T, self.own_picks.T
+
+    def _cells(self, codes: Ints | SparseCodes, commonest: Ints) -> tuple[sparse.csr_array, Ints]:
+        if isinstance(codes, SparseCodes):
+            usual, ends = self.starts + 1 + np.maximum(codes.defaults, -1), codes.stored.indptr
+            cells = self.starts[codes.stored.indices] + 1 + np.maximum(codes.stored.data, -1)
+        else:
+            usual, cells = commonest, self.starts + 1 + np.maximum(codes.T, -1)
+            cells, ends = cells[cells != usual], np.append(0, (cells != usual).sum(axis=1).cumsum())
+        return sparse.csr_array((np.ones(len(cells)), cells, ends), (len(self.classes), len(self.owner))), usual
+
+    def loss(self, shares: Floats) -> tuple[float, Floats]:
+        """The weighted log loss, and its slope along each share."""
+        ratios, rows = 1 + shares[self.owner, None] * self.lifts, np.arange(len(self.classes))
+        logs = np.log(ratios)
+        common, changes = logs[:, self.usual].sum(axis=1) + self.priors, logs - logs[:, self.usual[self.owner]]
+        scores = self.picks @ changes[0] + common[0]
+        scores[rows, self.classes] = self.own_picks @ changes[1].ravel() + common[1, self.classes]
+        scores = log_softmax(scores, axis=1)
+        errors, own_scores = np.exp(scores) * self.weights[:, None], scores[rows, self.classes]
+        own_errors, errors[rows, self.classes] = errors[rows, self.classes] - self.weights, 0
+        slopes = np.array([self.backward[0] @ errors, (self.backward[1] @ own_errors).reshape(logs[1].shape)])
+        totals = np.array([errors.sum(axis=0), np.bincount(self.classes, own_errors, errors.shape[1])])
+        slopes[:, self.usual] += totals[:, None] - np.add.reduceat(slopes, self.starts, axis=1)
+        by_cell = np.einsum("pck,pck->c", slopes, self.lifts / ratios)
+        return -float((own_scores * self.weights).sum()), np.add.reduceat(by_cell, self.starts)
+
+
+def _best_shares(rows: _LeftOut, n_attributes: int) -> list[float]:
+    """First one share for all, from the largest down for as long as that helps; then each one's departure from it."""
+
+    def objective(departures: Floats, gradient: Floats) -> float:
+        shares = expit(common + _SPREAD * departures)
+        loss, slopes = rows.loss(shares)
+        gradient[:] = (departures + _SPREAD * slopes * shares * (1 - shares)) / scale
+        return (loss + float((departures**2).sum()) / 2) / scale
+
+    start, gradient, scale, tried = np.zeros(n_attributes), np.empty(n_attributes), 1.0, []
+    for common in _LOG_ODDS:
+        tried.append((objective(start, gradient), common, float(np.abs(gradient).max())))
+        if tried[-1][0] > min(tried)[0]:
+            break
+    _, common, steepest = min(tried)
+    scale = max(steepest, 1.0)  # the first step then moves no share far
+    best = minimise(objective, start, _TOLERANCE * rows.weights.sum() / scale, _MOST_STEPS)
+    return expit(common + _SPREAD * best).tolist()
