@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
-from pgm_classifiers import NaiveBayes, SemiNaiveBayes, load_example
+from pgm_classifiers import BayesianChain, NaiveBayes, SemiNaiveBayes, load_example
 
 HERE = Path(__file__).parent
 
 NaiveBayes(smoothing=0).fit(*load_example("golf")).draw(cpts=True).save(HERE / "golf.png")
 by_hand = SemiNaiveBayes(max_steps=0).fit(*load_example("garden")).join("wilting", "growth").eliminate("season")
 by_hand.draw_history().save(HERE / "history.png")
+X, y = load_example("garden")
+chain = BayesianChain().fit(X[["season", "soil", "leaves"]], X[["wilting", "growth"]].assign(problem=y))
+chain.draw().save(HERE / "chain.png")
