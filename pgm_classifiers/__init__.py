@@ -13,6 +13,8 @@ _HOMES = {
     "ChainEnsemble": "classifiers.chain_ensemble",
     "Drawing": "views.drawing",
     "ExpertTable": "learning.expert_tables",
+    "HierarchicalClassifier": "classifiers.hierarchical",
+    "HierarchicalMultiLabel": "classifiers.hierarchical_multilabel",
     "ImpossibleEvidenceError": "inference.posteriors",
     "KDB": "classifiers.augmented",
     "LabelPowerset": "classifiers.powerset",
@@ -29,6 +31,7 @@ _HOMES = {
     "load_example": "formats.examples",
     "load_structure": "formats.examples",
     "mutual_information": "views.information",
+    "read_hierarchy": "formats.hierarchies",
     "read_multilabel": "formats.multilabel",
     "read_table": "formats.tables",
 }
@@ -42,6 +45,8 @@ if TYPE_CHECKING:
     from pgm_classifiers.classifiers.chain import BinaryRelevance as BinaryRelevance
     from pgm_classifiers.classifiers.chain_ensemble import ChainEnsemble as ChainEnsemble
     from pgm_classifiers.classifiers.ensemble import NetworkEnsemble as NetworkEnsemble
+    from pgm_classifiers.classifiers.hierarchical import HierarchicalClassifier as HierarchicalClassifier
+    from pgm_classifiers.classifiers.hierarchical_multilabel import HierarchicalMultiLabel as HierarchicalMultiLabel
     from pgm_classifiers.classifiers.multidimensional import MultidimensionalNetwork as MultidimensionalNetwork
     from pgm_classifiers.classifiers.naive import NaiveBayes as NaiveBayes
     from pgm_classifiers.classifiers.network import NetworkClassifier as NetworkClassifier
@@ -49,6 +54,7 @@ if TYPE_CHECKING:
     from pgm_classifiers.classifiers.semi_naive import SemiNaiveBayes as SemiNaiveBayes
     from pgm_classifiers.formats.examples import load_example as load_example
     from pgm_classifiers.formats.examples import load_structure as load_structure
+    from pgm_classifiers.formats.hierarchies import read_hierarchy as read_hierarchy
     from pgm_classifiers.formats.multilabel import read_multilabel as read_multilabel
     from pgm_classifiers.formats.tables import read_table as read_table
     from pgm_classifiers.inference.observations import UnknownValueWarning as UnknownValueWarning

@@ -18,6 +18,9 @@ LABEL_CELLS = 2**16
 AODE_TABLES = 500_000
 """Tables in all the members of an AODE."""
 
+HIERARCHY_PATHS = 2**17
+"""Paths from the root to any node, in a hierarchy where each row has one path."""
+
 PAIRED_COLUMNS = 5000
 """Attributes in a search that weighs every pair of them."""
 

@@ -35,6 +35,12 @@ def check_number(parameter: str, value: Any, least: float = 0, *, whole: bool = 
         raise ValueError(f"{parameter} must be {kind} from {least} up; got {value!r}.")
 
 
+def check_fraction(parameter: str, value: Any) -> None:
+    """Refuse a parameter that is not a number from 0 to 1."""
+    if isinstance(value, bool) or not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise ValueError(f"{parameter} must be a number from 0 to 1; got {value!r}.")
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the caller's own line, however deep in this package the cause lies."""
     frame, level = currentframe(), 1

@@ -1,5 +1,6 @@
 """Slow, plainly right answers to test against, and random networks to ask about."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from pgmpy.factors.discrete import TabularCPD
@@ -46,3 +47,10 @@ def random_network(rng, n_nodes, density=0.4):
 
 def random_rows(rng, network, n_rows):
     return pd.DataFrame({name: rng.choice(states, n_rows) for name, states in network.states.items()})
+
+
+def node_indicators(graph, labels):
+    """Rows x nodes, from each row's nodes joined by "@": true for those and for their ancestors in `graph`."""
+    above = {node: {node} | nx.ancestors(graph, node) for node in graph}
+    rows = [set().union(*(above[node] for node in label.split("@") if node)) for label in labels]
+    return pd.DataFrame([[node in row for node in graph] for row in rows], columns=list(graph))

@@ -27,3 +27,11 @@ def tabular(name):
     """The attributes and the class of one table. Splice loses its identifier, as it did for the peers."""
     table = read_table(next(data_path("tabular").glob(f"{name}.arff*")))
     return table.iloc[:, :-1].drop(columns="Instance_name", errors="ignore"), table.iloc[:, -1]
+
+
+@cache
+def hierarchical(name, part):
+    """The attributes and the labels of one part (train, valid or test) of a Clus data set."""
+    files = data_path("hierarchical").glob(f"{name}*")
+    table = read_table(next(file for file in files if part in file.name.lower()))
+    return table.iloc[:, :-1], table.iloc[:, -1]

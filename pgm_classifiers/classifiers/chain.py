@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Floats, Ints
 from pgm_classifiers.classifiers.base import BayesClassifier
+from pgm_classifiers.classifiers.compound import Block
 from pgm_classifiers.classifiers.local import Local, attributes_of, fit_local
-from pgm_classifiers.classifiers.multilabel import Block, Decoder, MultiLabelClassifier
+from pgm_classifiers.classifiers.multilabel import Decoder, MultiLabelClassifier
 from pgm_classifiers.formats.pgmpy_network import new_network
 from pgm_classifiers.inference.beam import Stage, beam_search
 from pgm_classifiers.inference.label_factors import Buckets, Factor, FactorPosterior, evidence_factors

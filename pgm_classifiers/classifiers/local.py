@@ -12,7 +12,7 @@ from sklearn.dummy import DummyClassifier
 
 from pgm_classifiers.arrays import Floats, Ints
 from pgm_classifiers.classifiers.base import BayesClassifier
-from pgm_classifiers.classifiers.multilabel import Block
+from pgm_classifiers.classifiers.compound import Block
 from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.classifiers.network import NetworkClassifier
 from pgm_classifiers.classifiers.single import SingleNetwork

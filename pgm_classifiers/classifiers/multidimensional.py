@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.classifiers.compound import Block
 from pgm_classifiers.classifiers.live import LiveModel
-from pgm_classifiers.classifiers.multilabel import Block, Decoder, MultiLabelClassifier
+from pgm_classifiers.classifiers.multilabel import Decoder, MultiLabelClassifier
 from pgm_classifiers.classifiers.one_network import OneNetwork
 from pgm_classifiers.inference.label_factors import FactorPosterior, evidence_factors
 from pgm_classifiers.inference.label_lists import Posterior

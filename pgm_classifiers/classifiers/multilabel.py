@@ -6,34 +6,20 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Array, Floats, Ints
-from pgm_classifiers.atomic import PathLike
+from pgm_classifiers.classifiers.compound import Block, Compound, each_block
 from pgm_classifiers.inference.label_lists import Posterior
-from pgm_classifiers.inference.observations import Unknown, match_columns, require_columns, warn_of_unknown
 from pgm_classifiers.inference.posteriors import ImpossibleEvidenceError
-from pgm_classifiers.limits import LABEL_CELLS, TABLE_CELLS
+from pgm_classifiers.limits import LABEL_CELLS
 from pgm_classifiers.messages import check_choice, check_number
-from pgm_classifiers.parallel import spans, thread_map
 from pgm_classifiers.variables.label_table import LabelSpace, read_label_table
 from pgm_classifiers.variables.labels import read_weights
 from pgm_classifiers.variables.table import ExtendedTable, Table, as_table
 from pgm_classifiers.variables.variable import GAP, Name, Variable
 
 Result = TypeVar("Result")
-
-_MOST_ROWS_AT_ONCE = 2**15
-
-
-@dataclass(frozen=True)
-class Block:
-    """Some rows, the codes of any labels known in them, and a place to note their unknown values."""
-
-    table: ExtendedTable
-    known: Ints | None
-    unknown_values: dict[Name, Unknown]
 
 
 @dataclass(frozen=True)
@@ -45,7 +31,7 @@ class Decoder:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
+class MultiLabelClassifier(Compound, ABC):
     """A classifier of several class variables, binary or not. Y has a column for each, and may have gaps.
 
     Parameters
@@ -101,12 +87,6 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
         weights = read_weights(sample_weight, table) * (truth != GAP).any(axis=0)
         return float(np.average(((truth == guess) | (truth == GAP)).all(axis=0), weights=weights))
 
-    def save(self, path: PathLike) -> None:
-        """Write the fitted model to one file, which ``pgm_classifiers.load`` opens."""
-        from pgm_classifiers.persistence.files import save
-
-        save(self, path)
-
     @property
     def labels_(self) -> list[Name]:
         """The names of Y's columns, or their positions."""
@@ -119,22 +99,13 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
         return [values.copy() for values in self._space.values]
 
     @property
-    def n_features_in_(self) -> int:
-        check_is_fitted(self)
-        return len(self._columns)
-
-    @property
     def variables_(self) -> dict[Name, Variable]:
         """The attributes that are used, and the labels. Where bins differ from label to label, the last one's."""
         check_is_fitted(self)
         return self._attributes() | {variable.name: variable for variable in self._space.variables}
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_space" in vars(self)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.categorical = True
         tags.target_tags.multi_output, tags.target_tags.single_output = True, False
         tags.classifier_tags.multi_label = True
         return tags
@@ -159,10 +130,8 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _read(self, X: Any, known: Any) -> tuple[Table, Ints | None]:
         check_is_fitted(self)
         check_choice("decode", self.decode, self._decodings)
-        table = match_columns(X, self._columns, self._named, type(self).__name__)
-        if labels := [name for name in self._space.names if name in table.positions]:  # only `known` is evidence
-            table = Table(table.data.drop(columns=labels))
-        require_columns(table, (name for name in self._attributes() if name not in self._space.positions))
+        labels = self._space.positions  # only `known` is evidence about them
+        table = self._table(X, (name for name in self._attributes() if name not in labels), hidden=labels)
         return table, None if known is None else self._space.encoded(known, table)
 
     def _best_codes(self, table: Table, known: Ints | None) -> Ints:
@@ -175,21 +144,17 @@ class MultiLabelClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The results of `job`, which also says which rows are possible, for one block of rows after another."""
         decoder = self._decoder(deciding, k)
 
-        def run(rows: slice) -> tuple[Result, dict[Name, Unknown]]:
-            block = Block(ExtendedTable(table.rows(rows)), None if known is None else known[:, rows], {})
+        def run(block: Block) -> Result:
             result, possible = job(decoder.posterior(block))
             if not possible.all():
                 raise ImpossibleEvidenceError(
                     f"No combination of labels is possible in {block.table.row_name(int(possible.argmin()))}"
                     f"{' with the known ones' * (known is not None)}. Check the row, or keep the tables from zero."
                 )
-            return result, block.unknown_values
+            return result
 
-        longest = min(_MOST_ROWS_AT_ONCE, TABLE_CELLS // (decoder.cells + k * len(self._space.names)))
-        work = table.column_work * len(self._space.names)
-        results = thread_map(run, spans(table.n_rows, work, longest) or [slice(0, 0)], work)
-        warn_of_unknown(*(unknown for _, unknown in results))
-        return [result for result, _ in results]
+        n_labels = len(self._space.names)
+        return each_block(table, run, decoder.cells + k * n_labels, n_labels, known)
 
 
 def _best_combination(posterior: Posterior) -> tuple[Ints, Array]:

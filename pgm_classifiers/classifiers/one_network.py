@@ -1,11 +1,8 @@
 """Read, edit and draw a classifier that is one Bayesian network."""
 
-from collections.abc import Mapping
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 from pgm_classifiers.classifiers.live import LiveModel
@@ -13,6 +10,7 @@ from pgm_classifiers.inference.observations import Observations, match_columns, 
 from pgm_classifiers.learning.experts import with_expert_table
 from pgm_classifiers.learning.smoothing import Smoothing
 from pgm_classifiers.variables.codes import dense_block
+from pgm_classifiers.variables.table import one_row
 from pgm_classifiers.variables.variable import Name, State
 from pgm_classifiers.views.drawing import Drawing
 from pgm_classifiers.views.frames import node_frame
@@ -57,12 +55,7 @@ class OneNetwork:
     def evidence(self, row: Any) -> dict[Name, State]:
         """One row as ``{node: state}``, ready for pgmpy's ``query``. Gaps and unknown values are left out."""
         predictor = self._holder().predictor
-        if isinstance(row, pd.Series) and predictor.model.named:
-            row = row.to_dict()
-        elif not isinstance(row, Mapping | pd.DataFrame) and not sparse.issparse(row):
-            row = np.atleast_2d(np.asarray(row, object))
-        elif sparse.issparse(row) and row.ndim == 1:
-            row = row.reshape(1, -1)
+        row = one_row(row, predictor.model.named)
         rows = Observations(
             match_columns(row, predictor.model.columns, predictor.model.named, type(self).__name__), self.unknown
         )

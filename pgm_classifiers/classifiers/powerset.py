@@ -8,8 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Floats, Ints
 from pgm_classifiers.classifiers.chain import BayesianChain
+from pgm_classifiers.classifiers.compound import Block
 from pgm_classifiers.classifiers.local import Local, attributes_of, fit_local
-from pgm_classifiers.classifiers.multilabel import Block, Decoder, MultiLabelClassifier
+from pgm_classifiers.classifiers.multilabel import Decoder, MultiLabelClassifier
 from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.inference.label_lists import ListedPosterior, Posterior
 from pgm_classifiers.variables.label_table import LabelSpace

@@ -7,6 +7,8 @@ import arff
 import numpy as np
 import pandas as pd
 
+from pgm_classifiers.formats.hierarchies import from_clus
+
 # liac-arff wants a space after each keyword, truncates integer columns, which Weka reads as any other number, and
 # refuses dates, which are kept here as text.
 _REWRITES = (
@@ -14,15 +16,21 @@ _REWRITES = (
     (re.compile(r"(?im)^(@attribute .*[ \t])integer[ \t]*$"), r"\1numeric"),
     (re.compile(r"""(?im)^(@attribute (?:'.*?'|".*?"|\S+)[ \t]+)date\b.*$"""), r"\1string"),
 )
+_HIERARCHICAL = re.compile(r"""(?im)^(@attribute (?:'.*?'|".*?"|\S+)[ \t]+)hierarchical[ \t]+(.*)$""")
 
 
 def read_arff(content: str) -> pd.DataFrame:
-    """Nominal columns become categoricals with their declared values. A bare ``?`` is a gap, a quoted one a value."""
+    """Nominal columns become categoricals with their declared values. A bare ``?`` is a gap, a quoted one a value.
+
+    Clus's hierarchical column becomes text. Its name and the text of its hierarchy go into the table's ``attrs``.
+    """
     content = re.sub(r"\r\n?", "\n", content)
     start = re.search(r"(?im)^[ \t]*@data", content)
     header, rows = (content[: start.start()], content[start.start() :].lstrip()) if start else (content, "")
     for pattern, replacement in _REWRITES:
         header = pattern.sub(replacement, header)
+    declared = _HIERARCHICAL.search(header)
+    header = _HIERARCHICAL.sub(r"\1string", header, count=1)
     try:
         parsed = arff.loads(header + rows)
     except arff.ArffException as error:
@@ -31,6 +39,12 @@ def read_arff(content: str) -> pd.DataFrame:
     cells = np.array(parsed["data"], object).reshape(-1, len(attributes))
     table = pd.DataFrame({name: _column(kind, cells[:, j]) for j, (name, kind) in enumerate(attributes)})
     table.attrs["relation"] = parsed["relation"]
+    if declared:
+        name = attributes[len(re.findall(r"(?im)^@attribute ", header[: declared.start()]))][0]
+        entries = [entry.strip() for entry in declared[2].split(",") if entry.strip()]
+        hierarchy, shortened = from_clus(entries, table[name].dropna().unique())
+        table[name] = table[name].map(shortened)
+        table.attrs.update(hierarchy=hierarchy, hierarchical_column=name)
     return table
 
 

@@ -1,20 +1,16 @@
 """Read a table of training or prediction rows from a file."""
 
-import csv
-import lzma
 import os
-import zipfile
-import zlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pandas.io.common import get_handle
 
 from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.formats.arff_file import read_arff
 from pgm_classifiers.formats.csv_file import read_csv
+from pgm_classifiers.formats.plain_files import naming, read_text
 from pgm_classifiers.formats.text_columns import typed_columns
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.variable import Variable
@@ -39,9 +35,8 @@ def read_table(
     """
     if decimal not in (".", ",") or (sep is not None and len(sep) != 1) or skip_rows < 0:
         raise ValueError("decimal must be '.' or ',', sep must be one character, and skip_rows cannot be negative.")
-    try:
-        with get_handle(Path(path), "rb", compression="infer", is_text=False) as file:
-            content = file.handle.read().decode(encoding).removeprefix("\ufeff")
+    with naming(path, encoding):
+        content = read_text(path, encoding)
         if ".arff" in Path(os.fspath(path).lower()).suffixes[-2:]:
             table = read_arff(content)
         else:
@@ -49,14 +44,3 @@ def read_table(
         if unknown := [name for name in text if name not in table]:
             raise ValueError(f"there is no column {listing(unknown)}. The columns are {listing(table)}.")
         return table
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path} is not {encoding} text ({error}). Name its encoding (encoding=, --encoding), such as "
-            "cp1252 or utf-16, or save it as UTF-8 CSV."
-        ) from None
-    except OSError as error:
-        if error.errno is not None:
-            raise
-        raise ValueError(f"{path}: {error}") from None
-    except (ValueError, LookupError, EOFError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path}: {error}") from None

@@ -16,8 +16,8 @@ from pgm_classifiers.variables.codes import Codes, dense_block, take_rows, with_
 from pgm_classifiers.variables.discovery import IDENTIFIER, Reading, Sample, read_samples
 from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.labels import Labels, label_array, read_labels, read_weights
-from pgm_classifiers.variables.table import ExtendedTable, Table
-from pgm_classifiers.variables.variable import GAP, Name, Variable, as_state, in_order
+from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
+from pgm_classifiers.variables.variable import GAP, Name, Variable, as_state, in_order, unused
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,7 @@ class Rows:
 
     @classmethod
     def read(cls, table: Table, y: Any, sample_weight: Any) -> "Rows":
-        for count, what in ((table.n_rows, "sample"), (table.n_columns, "feature")):
-            if count == 0:
-                shape = (table.n_rows, table.n_columns)
-                raise ValueError(f"Found a table with 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+        check_not_empty(table)
         labels, weights = read_labels(y, table), read_weights(sample_weight, table)
         if sample_weight is not None:
             kept = np.bincount(labels.index, weights) > 0
@@ -49,9 +46,7 @@ class Rows:
                 "column is something else."
             )
         if name is None or name in self.table.positions:
-            name = "class"
-            while name in self.table.positions:
-                name += "_"
+            return unused("class", self.table.positions)
         return name
 
 
@@ -116,6 +111,13 @@ class Training:
         return replace(self, codes=take_rows(self.codes, rows), weights=weights[rows])
 
 
+def check_not_empty(table: Table) -> None:
+    for count, what in ((table.n_rows, "sample"), (table.n_columns, "feature")):
+        if count == 0:
+            shape = (table.n_rows, table.n_columns)
+            raise ValueError(f"Found a table with 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+
+
 def encode_rows(
     rows: Rows,
     target: Name,
@@ -162,19 +164,46 @@ def _settle(
     """Each column's variable, or why it has none. Only cuts depend on the class, so a memo may hold the others."""
     table = rows.table
     memo: dict[Name, Variable | str] = {}
-    if isinstance(table, ExtendedTable) and not known:
+    if isinstance(table, ExtendedTable) and isinstance(table.plain, TakenRows):
+        whole = _settled_whole(table.plain, reading)
+        memo = {name: item for name, item in whole.items() if name not in known and not _has_cuts(item)}
+        binned = {name: reading.default_rule for name, item in whole.items() if _has_cuts(item)}
+        reading = replace(reading, rules=binned | reading.rules)
+    elif isinstance(table, ExtendedTable) and not known:
         if table.memo.get("reading") != reading or not np.array_equal(table.memo["weights"], rows.weights):
             table.memo.update(reading=reading, weights=rows.weights, found={})
         memo = table.memo["found"]
-    samples = read_samples(table, [name for name in names if name not in memo], classes, rows.weights)
+    found = _discovered([name for name in names if name not in memo], table, classes, rows.weights, reading, known)
+    memo.update({name: item for name, item in found.items() if not _has_cuts(item)})
+    return {name: found[name] if name in found else memo[name] for name in names}
 
+
+def _settled_whole(part: TakenRows, reading: Reading) -> dict[Name, Variable | str]:
+    """What kind of column each is, and its states, is judged on all rows: a few could mislead."""
+    memo, whole = part.whole_memo, part.whole
+    if memo.get("reading") != reading:
+        no_class = np.zeros(whole.n_rows, np.int32)
+        memo.update(reading=reading, found=_discovered(whole.names, whole, no_class, memo["weights"], reading, {}))
+    return memo["found"]
+
+
+def _discovered(
+    names: Sequence[Name],
+    table: Table,
+    classes: Ints,
+    weights: Floats,
+    reading: Reading,
+    known: Mapping[Name, Variable],
+) -> dict[Name, Variable | str]:
     def settle(sample: Sample) -> Variable | str:
         return reading.extend(known[sample.name], sample) if sample.name in known else reading.discover(sample)
 
-    work = table.column_work * len(samples) // table.n_columns
-    found = dict(zip((sample.name for sample in samples), thread_map(settle, samples, work), strict=True))
-    memo.update({name: item for name, item in found.items() if isinstance(item, str) or item.cuts is None})
-    return {name: found[name] if name in found else memo[name] for name in names}
+    samples, work = read_samples(table, names, classes, weights), table.column_work * len(names) // table.n_columns
+    return dict(zip(names, thread_map(settle, samples, work), strict=True))
+
+
+def _has_cuts(item: Variable | str) -> bool:
+    return isinstance(item, Variable) and item.cuts is not None
 
 
 def _target_variable(name: Name, known: Variable | None, examples: list[Array]) -> Variable:

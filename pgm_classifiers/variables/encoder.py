@@ -13,7 +13,7 @@ from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
 from pgm_classifiers.parallel import kernel, spans, thread_map
 from pgm_classifiers.variables.codes import Codes, SparseCodes, code_type, dense_block, widened, with_line
 from pgm_classifiers.variables.columns import Levels, as_levels
-from pgm_classifiers.variables.table import ExtendedTable, Table
+from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
 from pgm_classifiers.variables.variable import GAP, UNKNOWN, Name, Variable
 
 _FEW_CELLS = 400
@@ -49,7 +49,8 @@ class Encoder:
         if isinstance(table, ExtendedTable):
             return self._encode_extended(table)
         sources = ints(-1 if v.name in self.skip else table.positions.get(v.name, -1) for v in self.variables)
-        if table.named and table.n_rows * table.n_columns <= max(_FEW_CELLS, table.n_columns):
+        few = table.n_rows * table.n_columns <= max(_FEW_CELLS, table.n_columns)
+        if few and table.named and not isinstance(table, TakenRows):
             return self._encode_cells(table.data.to_numpy(object), sources)
         if table.sparse is not None:
             return self._encode_sparse(table.sparse, sources)

@@ -42,7 +42,7 @@ def read_labels(y: Any, table: Table) -> Labels:
         return y
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
-    y = _one_dimensional(y)
+    y = one_dimensional(y)
     if len(y) != table.n_rows:
         raise ValueError(f"X has {table.n_rows:,} rows and y has {len(y):,}: inconsistent numbers of samples.")
     index, distinct = pd.factorize(y)
@@ -101,7 +101,7 @@ def label_array(variable: Variable, examples: Sequence[Array] = ()) -> Array:
     return array
 
 
-def _one_dimensional(y: Any) -> Any:
+def one_dimensional(y: Any) -> Any:
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         return y.iloc[:, 0]
     if isinstance(y, pd.Series | pd.Categorical | pd.Index):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pgm_classifiers.arrays import Array
+from pgm_classifiers.arrays import Array, Ints
 from pgm_classifiers.messages import listing
 from pgm_classifiers.parallel import kernel, spans, thread_map
 from pgm_classifiers.variables.columns import Column, Levels, as_numbers, read_column
@@ -20,7 +21,7 @@ class Table:
     """Rows and named columns. Columns that came without names are called `names`, or else x0, x1, ..."""
 
     def __init__(self, data: Any, names: Sequence[Name] | None = None) -> None:
-        self.data = _two_dimensional(data)
+        self._data = _two_dimensional(data)
         self.n_rows, self.n_columns = self.data.shape
         self.named = isinstance(self.data, pd.DataFrame)
         if self.named:
@@ -34,6 +35,11 @@ class Table:
         if len(self.positions) < len(self.names):
             repeated = [name for name, uses in Counter(self.names).items() if uses > 1]
             raise ValueError(f"More than one column is called {listing(repeated)}.")
+
+    @property
+    def data(self) -> Any:
+        """The DataFrame, array or sparse matrix."""
+        return self._data
 
     @cached_property
     def sparse(self) -> Any:
@@ -60,7 +66,7 @@ class Table:
     @property
     def column_work(self) -> int:
         """The work in a pass over the columns. Short ones keep the interpreter busy, where threads do not help."""
-        return 4 * self.n_rows * self.n_columns if self.n_rows >= 10_000 and not sparse.issparse(self.data) else 0
+        return 4 * self.n_rows * self.n_columns if self.n_rows >= 10_000 and self.sparse is None else 0
 
     def column(self, name: Name) -> Column:
         """One column of a dense table."""
@@ -109,6 +115,10 @@ class ExtendedTable(Table):
         return ExtendedTable(self.plain, extra, self.memo)
 
     @property
+    def data(self) -> Any:
+        return self.plain.data
+
+    @property
     def sparse(self) -> Any:
         return self.plain.sparse
 
@@ -124,9 +134,67 @@ class ExtendedTable(Table):
             self.extra[name].values[self.extra[name].index[row]] if name in self.extra else self.plain.cell(row, name)
         )
 
+    def row_name(self, row: int) -> str:
+        return self.plain.row_name(row)
+
+
+class TakenRows(Table):
+    """Some rows of a `whole` table, whose columns are read only once for all its parts.
+
+    Parts that are learned from share `whole_memo`, which starts with the weights of all the rows.
+    """
+
+    def __init__(self, whole: Table, rows: Ints, whole_memo: dict[str, Any] | None = None) -> None:
+        self.whole, self.taken, self.whole_memo = whole, rows, whole_memo or {}
+        self.n_rows, self.n_columns = len(rows), whole.n_columns
+        self.named, self.names, self.positions = whole.named, whole.names, whole.positions
+
+    @cached_property
+    def data(self) -> Any:
+        whole = self.whole
+        return (
+            whole.data.iloc[self.taken]
+            if whole.named
+            else whole.data[self.taken]
+            if whole.sparse is None
+            else self.sparse
+        )
+
+    @cached_property
+    def sparse(self) -> Any:
+        return None if self.whole.sparse is None else self.whole.sparse[self.taken]
+
+    @cached_property
+    def numbers(self) -> Array | None:
+        numbers = self.whole.numbers
+        if numbers is None:
+            return None
+        return numbers.take(self.taken, axis=1) if numbers.flags.c_contiguous else numbers.T.take(self.taken, axis=0).T
+
+    def column(self, name: Name) -> Column:
+        if self.numbers is not None:
+            return super().column(name)
+        column = self.whole.column(name)
+        return replace(column, index=column.index[self.taken]) if isinstance(column, Levels) else column[self.taken]
+
+    def cell(self, row: int, name: Name) -> object:
+        return self.whole.cell(int(self.taken[row]), name)
+
+    def row_name(self, row: int) -> str:
+        return self.whole.row_name(int(self.taken[row]))
+
 
 def as_table(X: Any, names: Sequence[Name] | None = None) -> Table:
     return X if isinstance(X, Table) else Table(X, names)
+
+
+def one_row(row: Any, named: bool) -> Any:
+    """A row that may have one dimension as a table. A Series is matched by name if the model's columns are `named`."""
+    if isinstance(row, pd.Series) and named:
+        return row.to_dict()
+    if sparse.issparse(row):
+        return row.reshape(1, -1) if row.ndim == 1 else row
+    return row if isinstance(row, Mapping | pd.DataFrame) else np.atleast_2d(np.asarray(row, object))
 
 
 def _two_dimensional(data: Any) -> Any:

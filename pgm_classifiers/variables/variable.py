@@ -3,7 +3,7 @@
 import datetime
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -112,6 +112,13 @@ def as_number(value: Any) -> float | None:
 def in_order(states: Iterable[State]) -> tuple[State, ...]:
     """Distinct states, sorted: numbers, then text, then the state for gaps."""
     return tuple(sorted(set(states), key=lambda state: (state == GAP_STATE, isinstance(state, str), state)))
+
+
+def unused(name: Name, taken: Container[Name]) -> Name:
+    """`name`, with as many underscores after it as it takes to be new."""
+    while name in taken:
+        name = f"{name}_"
+    return name
 
 
 def _spelling(state: State) -> State:

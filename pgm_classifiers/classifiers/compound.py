@@ -1,0 +1,84 @@
+"""What classifiers of several labels and of hierarchies share: their columns, and working a block of rows at a time."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from pgm_classifiers.arrays import Ints
+from pgm_classifiers.atomic import PathLike
+from pgm_classifiers.inference.observations import Unknown, match_columns, require_columns, warn_of_unknown
+from pgm_classifiers.limits import TABLE_CELLS
+from pgm_classifiers.parallel import spans, thread_map
+from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
+from pgm_classifiers.variables.variable import Name
+
+Result = TypeVar("Result")
+
+_MOST_ROWS_AT_ONCE = 2**15
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows, the codes of any labels known in them, and a place to note their unknown values."""
+
+    table: ExtendedTable
+    known: Ints | None
+    unknown_values: dict[Name, Unknown]
+
+    def taken(self, rows: Ints) -> "Block":
+        """Some of these rows, given in order."""
+        if len(rows) == self.table.n_rows:
+            return self
+        return Block(ExtendedTable(TakenRows(self.table.plain, rows)), None, self.unknown_values)
+
+
+class Compound(ClassifierMixin, BaseEstimator):
+    """A classifier that is more than one class variable's."""
+
+    _columns: tuple[Name, ...]
+    _named: bool
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model to one file, which ``pgm_classifiers.load`` opens."""
+        from pgm_classifiers.persistence.files import save
+
+        save(self, path)
+
+    @property
+    def n_features_in_(self) -> int:
+        check_is_fitted(self)
+        return len(self._columns)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_columns" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.categorical = True
+        return tags
+
+    def _table(self, X: Any, needed: Iterable[Name], hidden: Iterable[Name] = ()) -> Table:
+        """X under the training columns' names, without the `hidden` ones, which must not count as evidence."""
+        table = match_columns(X, self._columns, self._named, type(self).__name__)
+        if present := [name for name in hidden if name in table.positions]:
+            table = Table(table.data.drop(columns=present))
+        require_columns(table, needed)
+        return table
+
+
+def each_block(
+    table: Table, job: Callable[[Block], Result], cells: int, n_classifiers: int, known: Ints | None = None
+) -> list[Result]:
+    """The results of `job`, which holds about `cells` numbers for each row, for one block of rows after another."""
+
+    def run(rows: slice) -> tuple[Result, dict[Name, Unknown]]:
+        block = Block(ExtendedTable(table.rows(rows)), None if known is None else known[:, rows], {})
+        return job(block), block.unknown_values
+
+    longest, work = min(_MOST_ROWS_AT_ONCE, TABLE_CELLS // cells), table.column_work * n_classifiers
+    results = thread_map(run, spans(table.n_rows, work, longest) or [slice(0, 0)], work)
+    warn_of_unknown(*(unknown for _, unknown in results))
+    return [result for result, _ in results]

@@ -1,0 +1,169 @@
+"""The hierarchical classifier of rows that each have one path."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.classifiers.compound import Block, each_block
+from pgm_classifiers.classifiers.local import fit_local
+from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
+from pgm_classifiers.classifiers.steps import LocalSteps, context_space
+from pgm_classifiers.inference.path_posterior import PathPosterior, check_possible
+from pgm_classifiers.inference.paths import PATH_SCORES, Choices, best_ends
+from pgm_classifiers.learning.questions import STRATEGIES, Arrivals, Questions
+from pgm_classifiers.messages import check_choice, check_fraction, check_number
+from pgm_classifiers.variables.hierarchy import Hierarchy
+from pgm_classifiers.variables.labels import Labels
+from pgm_classifiers.variables.path_classes import PathClasses
+from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
+from pgm_classifiers.variables.variable import Name, unused
+from pgm_classifiers.views.drawing import Drawing
+from pgm_classifiers.views.hierarchies import draw_nodes, draw_paths
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False, repr=False)
+class HierarchicalClassifier(OverHierarchy):
+    """A local classifier for each parent node; every path from the root is scored, and the best is chosen.
+
+    Sucar, "Clasificadores Bayesianos: de datos a conceptos", section 5. See `OverHierarchy` for `base`, `hierarchy`,
+    `separator` and `dag`.
+
+    Parameters
+    ----------
+    strategy : "parent", "level", "node" or "flat"
+        A classifier for each parent, for each level, a binary one for each node, or one for all paths.
+    parent_attribute : bool
+        Whether a classifier takes the parent's class as an attribute, where that is not constant.
+    path_score : "product", "length" or "geometric"
+        The product of a path's local probabilities, that over its length (the paper's), or their geometric mean.
+    decode : "best" or "top-down"
+        The path with the best score, or the best step at each node in turn.
+    threshold : float or None
+        Stop at the last node on the path whose probability is at least this.
+
+    >>> from pgm_classifiers import load_example
+    >>> X, y = load_example("garden")
+    >>> model = HierarchicalClassifier().fit(X, y.where(y == "healthy", "ill/" + y))
+    >>> list(model.classifiers_), model.predict(X[:2]).tolist()
+    (['root', 'ill'], ['ill/drought', 'ill/fungus'])
+    """
+
+    _: KW_ONLY
+    strategy: str = "parent"
+    parent_attribute: bool = False
+    path_score: str = "product"
+    decode: str = "best"
+    threshold: float | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from scratch. y holds paths or nodes, or is a table with a column for each level."""
+        check_choice("strategy", self.strategy, STRATEGIES)
+        self._check_decoding()
+        table, labels, weights = self._read(X, y, sample_weight, several=False)
+        declared = self._declared_for(y)
+        hierarchy = declared or Hierarchy.of_paths(labels.distinct, self.separator, self.dag)
+        classes, ends = PathClasses.of(hierarchy, labels, np.bincount(labels.index, weights) > 0)
+        arrivals = Arrivals.of(ends, labels.index, weights)
+        totals = np.bincount(arrivals.ends, arrivals.weights, len(classes.tree)).astype(np.float64)
+        questions = Questions(classes.tree, self.strategy, bool(self.parent_attribute), totals)
+        classifiers, memo = {}, {"weights": weights}
+        for lesson in questions.lessons(arrivals):
+            space = context_space(unused("parent", table.names), questions.contexts(lesson.key))
+            extra = space.columns([0], [lesson.contexts]) if space.names else {}
+            rows = ExtendedTable(TakenRows(table, lesson.rows, memo), extra)
+            values = np.array(lesson.classes, bool if self.strategy == "node" else object)
+            classifiers[lesson.key] = fit_local(
+                self.base, rows, Labels(labels.form.name, values, lesson.answers), lesson.weights
+            )
+        self._keep(classifiers, hierarchy, declared is not None, labels.form, classes.style)
+        self._questions, self._classes = questions, classes
+        self._columns, self._named = table.names, table.named
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's path, in the form that y had."""
+        ends = np.concatenate(self._each_block(self._rows_of(X), self._decide, self._searches))
+        return self._classes.narrowed(self._classes.answers[ends])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of ``classes_``: the product along its path, summed over its paths in a DAG."""
+        return np.vstack(self._each_posterior(self._rows_of(X), PathPosterior.class_shares))
+
+    def predict_node_proba(self, X: Any) -> pd.DataFrame:
+        """For each node of ``hierarchy_``, the probability that a row's path passes through it or ends there."""
+        table = self._rows_of(X)
+        return self._node_frame(np.vstack(self._each_posterior(table, PathPosterior.node_shares)), table)
+
+    def predict_top(self, X: Any, k: int = 5) -> tuple[Array, Floats]:
+        """The `k` best classes of each row, as rows x k, and their scores under `path_score`."""
+        check_number("k", k, 1, whole=True)
+        parts = self._each_posterior(self._rows_of(X), lambda posterior: posterior.top(k, self.path_score))
+        ends, scores = map(np.vstack, zip(*parts, strict=True))
+        return self._classes.narrowed(self._classes.answers[ends]), scores
+
+    def draw(self, row: Any = None, max_nodes: int = 40, node: Name | None = None) -> Drawing:
+        """The hierarchy; given a row, with its local probabilities, each path's score and the winner.
+
+        A larger one shows the `max_nodes` that have most rows or probability. `node` draws only what is below it.
+        """
+        check_is_fitted(self)
+        check_number("max_nodes", max_nodes, 2, whole=True)
+        tree, top = self._classes.tree, self._top(node)
+        if row is None:
+            rows = np.bincount(tree.nodes, self._questions.reach * [not tree.is_stop(p) for p in range(len(tree))])
+            return draw_nodes(self._hierarchy, rows.astype(np.float64), None, top, max_nodes)
+
+        def drawn(block: Block, choices: Choices) -> Drawing:
+            posterior = PathPosterior(self._classes, choices, block.table)
+            return draw_paths(posterior, self.path_score, int(self._decide(block, choices)[0]), top, max_nodes)
+
+        return self._each_block(self._one_row(row), drawn)[0]
+
+    @property
+    def classes_(self) -> Array:
+        """The leaves, and the inner nodes at which training rows end, spelt as y spells them."""
+        check_is_fitted(self)
+        return self._classes.labels
+
+    @property
+    def _searches(self) -> bool:
+        """Whether one path decides, so that most need no score."""
+        one_path_each = len(self._classes.ends) == len(self._classes.groups)
+        return self.decode == "top-down" or self.path_score != "product" or one_path_each
+
+    def _decide(self, block: Block, choices: Choices) -> Ints:
+        classes, score = self._classes, None if self.decode == "top-down" else PATH_SCORES[self.path_score]
+        if self._searches and self.threshold is None:
+            return check_possible(
+                best_ends(classes.tree, choices, block.table.n_rows, score, classes.ranks), block.table
+            )
+        posterior = PathPosterior(classes, choices, block.table)
+        ends = posterior.greedy_ends() if score is None else posterior.top(1, self.path_score)[0][:, 0]
+        return ends if self.threshold is None else posterior.shortened(ends, self.threshold)
+
+    def _each_posterior(self, table: Table, job: Callable[[PathPosterior], Result]) -> list[Result]:
+        return self._each_block(table, lambda block, choices: job(PathPosterior(self._classes, choices, block.table)))
+
+    def _each_block(self, table: Table, job: Callable[[Block, Choices], Result], lean: bool = False) -> list[Result]:
+        """A `lean` job holds only a few positions for each row."""
+        self._check_decoding()
+        tree, steps = (
+            self._classes.tree,
+            LocalSteps(self._questions, self.classifiers_, self._parent_name, self._columns),
+        )
+        lean = lean and self.threshold is None and self._questions.strategy == "parent"
+        cells = max(tree.depths) * max(map(len, tree.children)) if lean else 2 * len(tree)
+        return each_block(table, lambda block: job(block, steps.choices(block)), cells, max(tree.depths))
+
+    def _check_decoding(self) -> None:
+        check_choice("path_score", self.path_score, PATH_SCORES)
+        check_choice("decode", self.decode, ("best", "top-down"))
+        if self.threshold is not None:
+            check_fraction("threshold", self.threshold)

@@ -1,0 +1,131 @@
+"""What the two hierarchical classifiers share: reading y and the hierarchy, and their local classifiers."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from pgm_classifiers.arrays import Floats
+from pgm_classifiers.classifiers.compound import Compound
+from pgm_classifiers.classifiers.local import attributes_of
+from pgm_classifiers.formats.hierarchies import as_hierarchy, parse_hierarchy
+from pgm_classifiers.learning.training import check_not_empty
+from pgm_classifiers.messages import listing
+from pgm_classifiers.variables.hierarchy import Hierarchy
+from pgm_classifiers.variables.labels import read_weights
+from pgm_classifiers.variables.overlap import Overlap, overlap
+from pgm_classifiers.variables.path_labels import Form, PathLabels, read_paths
+from pgm_classifiers.variables.table import Table, as_table, one_row
+from pgm_classifiers.variables.variable import Name, Variable, unused
+
+
+@dataclass(eq=False, repr=False)
+class OverHierarchy(Compound):
+    """A classifier whose classes form a tree or a DAG, with local classifiers in ``classifiers_``.
+
+    Parameters
+    ----------
+    base : classifier
+        ``NaiveBayes()`` by default; any other of this library, or a scikit-learn one with ``predict_proba``.
+    hierarchy : networkx.DiGraph, list of arcs or of paths, or the name of a text file
+        By default the one that a Clus file declared for y, or else the tree of y's paths.
+    separator : str
+        What stands between the names in a path.
+    dag : bool
+        Whether one name under two parents is one node. In a graph or a list of arcs it always is.
+    """
+
+    base: Any = None
+    hierarchy: Any = None
+    _: KW_ONLY
+    separator: str = "/"
+    dag: bool = False
+
+    @property
+    def hierarchy_(self) -> nx.DiGraph:
+        """A copy of the hierarchy, with arcs from parents to children."""
+        check_is_fitted(self)
+        return self._hierarchy.graph()
+
+    @property
+    def root_(self) -> Name:
+        check_is_fitted(self)
+        return self._hierarchy.ids[0]
+
+    @property
+    def variables_(self) -> dict[Name, Variable]:
+        """The attributes that are used. Where bins differ from classifier to classifier, the last one's."""
+        check_is_fitted(self)
+        found = attributes_of(list(self.classifiers_.values()))
+        found.pop(self._parent_name, None)
+        return found
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Hierarchical F: the harmonic mean of precision and recall over the nodes on the rows' paths."""
+        return self._overlap(y, self.predict(X), sample_weight).f
+
+    def predict(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    @property
+    def _parent_name(self) -> Name:
+        return unused("parent", self._columns)
+
+    def _overlap(self, y: Any, predicted: Any, sample_weight: Any = None) -> Overlap:
+        """Labels that training never saw are errors only if the hierarchy was declared."""
+        several, hierarchy = self.__sklearn_tags__().classifier_tags.multi_label, self._hierarchy
+        guess = read_paths(self._as_given(predicted), hierarchy.separator, several)
+        rows = Table(np.empty((len(guess.index), 0)))
+        truth = read_paths(y, hierarchy.separator, several, rows)
+        if not self._declared:
+            arcs = [(*hierarchy.first_path(p), c) for c, parents in enumerate(hierarchy.parents) for p in parents]
+            known = [hierarchy.spelt(path, "path") for path in arcs]
+            new = [label for label in truth.distinct if label != (hierarchy.ids[0],)]
+            hierarchy = Hierarchy.of_paths([*known, *new], hierarchy.separator, self.dag)
+        return overlap(truth, guess, hierarchy, read_weights(sample_weight, rows))
+
+    def _as_given(self, predicted: Any) -> Any:
+        """A prediction with whatever y had that an array lacks."""
+        return predicted
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, several: bool) -> tuple[Table, PathLabels, Floats]:
+        table = as_table(X)
+        check_not_empty(table)
+        labels = read_paths(y, self.separator, several, table)
+        if shared := [name for name in labels.form.columns if isinstance(name, str) and name in table.positions]:
+            raise ValueError(f"{listing(shared)} is both a column of X and part of y. Drop it from X.")
+        return table, labels, read_weights(sample_weight, table)
+
+    def _declared_for(self, y: Any) -> Hierarchy | None:
+        if self.hierarchy is not None:
+            return as_hierarchy(self.hierarchy, self.separator, self.dag)
+        if isinstance(y, pd.Series) and "hierarchy" in y.attrs:
+            return parse_hierarchy(y.attrs["hierarchy"], "/", self.dag)
+        return None
+
+    def _keep(self, classifiers: dict[Name, Any], hierarchy: Hierarchy, declared: bool, form: Form, style: str) -> None:
+        self.classifiers_, self._hierarchy, self._declared = classifiers, hierarchy, declared
+        self._form, self._style = form, style
+
+    def _rows_of(self, X: Any) -> Table:
+        return self._table(X, self.variables_, hidden=[self._parent_name])
+
+    def _one_row(self, row: Any) -> Table:
+        check_is_fitted(self)
+        table = self._rows_of(one_row(row, self._named))
+        if table.n_rows != 1:
+            raise ValueError(f"draw takes one row; got {table.n_rows:,}.")
+        return table
+
+    def _node_frame(self, shares: Floats, table: Table) -> pd.DataFrame:
+        columns = pd.Index(self._hierarchy.ids, tupleize_cols=False)
+        return pd.DataFrame(shares, table.data.index if table.named else None, columns, copy=False)
+
+    def _top(self, node: Name | None) -> int:
+        ids = self._hierarchy.ids
+        if node is not None and node not in ids:
+            raise ValueError(f"There is no node {node!r}. The nodes are {listing(ids)}.")
+        return 0 if node is None else ids.index(node)

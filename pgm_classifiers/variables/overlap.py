@@ -1,0 +1,30 @@
+"""How far predicted hierarchical labels overlap the true ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_classifiers.arrays import Floats
+from pgm_classifiers.variables.hierarchy import Hierarchy
+from pgm_classifiers.variables.path_labels import PathLabels
+
+
+class Overlap(NamedTuple):
+    """Hierarchical precision, recall and F (Kiritchenko et al. 2005), and the share of rows that are wholly right."""
+
+    precision: float
+    recall: float
+    f: float
+    exact: float
+
+
+def overlap(truth: PathLabels, guess: PathLabels, hierarchy: Hierarchy, weights: Floats) -> Overlap:
+    """A label stands for its node and all its ancestors but the root. The counts are pooled over the rows."""
+    true, guessed = (
+        hierarchy.members([place.node for place in own] for own in labels.located(hierarchy)[1])[labels.index]
+        for labels in (truth, guess)
+    )
+    sizes = np.array([np.diff(nodes.indptr) - 1 for nodes in (true.multiply(guessed).tocsr(), guessed, true)])
+    both, n_guessed, n_true = (sizes * weights).sum(axis=1).tolist()
+    exact = float(np.average((sizes == sizes[0]).all(axis=0), weights=weights))
+    return Overlap(both / (n_guessed or 1), both / (n_true or 1), 2 * both / (n_guessed + n_true or 1), exact)

@@ -1,0 +1,160 @@
+"""Hierarchical labels in the forms that y takes, and predictions in the same form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm_classifiers.arrays import Array, Ints
+from pgm_classifiers.variables.hierarchy import STYLES, Hierarchy, Place, Steps
+from pgm_classifiers.variables.labels import class_values, one_dimensional
+from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.variable import Name, as_state
+
+AND = "@"
+"""What stands between the labels of one row, as in Clus's files."""
+
+TEXT, LEVELS, LISTS, INDICATORS = "text", "levels", "lists", "indicators"
+
+
+@dataclass(frozen=True)
+class Form:
+    """How y was laid out. `columns` are its own name, or those of its columns; `blank` fills a short row of levels."""
+
+    kind: str
+    columns: tuple[Name, ...]
+    blank: Any = None
+
+    @property
+    def name(self) -> Name | None:
+        return self.columns[0] if self.kind in (TEXT, LISTS) else None
+
+
+@dataclass(frozen=True)
+class PathLabels:
+    """Row ``i`` has the labels ``labels[index[i]]``. Where y is text, that was written ``values[index[i]]``."""
+
+    form: Form
+    index: Ints
+    labels: list[list[Steps]]
+    values: Array | None = None
+
+    @property
+    def distinct(self) -> list[Steps]:
+        return list(dict.fromkeys(label for own in self.labels for label in own))
+
+    def located(self, hierarchy: Hierarchy) -> tuple[str, list[list[Place]]]:
+        """The style of the labels, and their places."""
+        style, places = hierarchy.locate(self.distinct, STYLES[1:3] if self.form.kind == LEVELS else STYLES)
+        return style, [[places[label] for label in own] for own in self.labels]
+
+
+def read_paths(y: Any, separator: str, several: bool, table: Table | None = None) -> PathLabels:
+    """Read y. A table or lists give each row's levels or, if it may have `several` labels, those labels."""
+    if y is None:
+        raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    if not isinstance(separator, str) or not separator:
+        raise ValueError(f"separator must be text; got {separator!r}.")
+    name = getattr(y, "name", None) if np.ndim(y[:0] if isinstance(y, list | tuple) else y) == 1 else None
+    if isinstance(y, list | tuple | pd.Series | np.ndarray) and np.ndim(y[:0]) == 1 and _holds_lists(y):
+        found = (
+            _read_lists(y, name, separator) if several else _read_levels(pd.DataFrame(map(_as_list, y), dtype=object))
+        )
+    elif isinstance(y, pd.DataFrame) and several and y.isin([0, 1]).all(axis=None):
+        found = _read_indicators(y, separator)
+    elif np.ndim(y) >= 2:
+        found = _read_lists(np.asarray(y, object), None, separator) if several else _read_levels(y)
+    else:
+        found = _read_text(one_dimensional(y), name, separator)
+    if table is not None and len(found.index) != table.n_rows:
+        raise ValueError(
+            f"X has {table.n_rows:,} rows and y has {len(found.index):,}: inconsistent numbers of samples."
+        )
+    if (gaps := np.flatnonzero(found.index < 0)).size:
+        row = f"row {gaps[0]}" if table is None else table.row_name(int(gaps[0]))
+        raise ValueError(f"Input y contains NaN: {row} has no class ({len(gaps):,} such rows in all).")
+    return found
+
+
+def level_rows(labels: Sequence[Steps], form: Form) -> Array:
+    """Labels as rows of levels. They are as wide as y was, unless one is longer."""
+    rows = np.full((len(labels), max(len(form.columns), *map(len, labels))), form.blank, object)
+    for row, label in zip(rows, labels, strict=True):
+        row[: len(label)] = label
+    return np.array(rows.tolist()) if len(set(map(type, rows.flat))) == 1 and rows[0, 0] is not None else rows
+
+
+def steps_of(label: Any, separator: str) -> Steps:
+    """One label as the names along its path.
+
+    >>> steps_of("/spiral / barred", "/"), steps_of(3.0, "/"), steps_of(["a", "b", ""], "/")
+    (('spiral', 'barred'), (3,), ('a', 'b'))
+    """
+    parts = label.strip().removeprefix(separator).split(separator) if isinstance(label, str) else _as_list(label)
+    steps = [None if _is_blank(part) else part.strip() if isinstance(part, str) else part for part in parts]
+    while steps and steps[-1] is None:
+        steps.pop()
+    if None in steps:
+        raise ValueError(f"The label {label!r} skips a level: it has a blank before its last name.")
+    return tuple(map(as_state, steps))
+
+
+def _read_text(y: Any, name: Name | None, separator: str) -> PathLabels:
+    index, distinct = pd.factorize(y)
+    values = class_values(distinct, "y")
+    parts = (value.split(AND) if isinstance(value, str) else [value] for value in values.tolist())
+    labels = [[steps for part in own if (steps := steps_of(part, separator))] for own in parts]
+    return PathLabels(Form(TEXT, (name,)), index, labels, values)
+
+
+def _read_levels(y: Any) -> PathLabels:
+    levels = Table(y)
+    columns = [levels.data.iloc[:, j] if levels.named else levels.data[:, j] for j in range(levels.n_columns)]
+    index, blanks = np.zeros(levels.n_rows, np.int64), []
+    for column in columns:
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        index = pd.factorize(index * len(values) + codes)[0]
+        blanks += [value for value in values.tolist() if _is_blank(value)]
+    first = np.empty(index.max(initial=-1) + 1, np.int64)
+    first[index] = np.arange(len(index))
+    rows = levels.data.iloc[first].to_numpy(object) if levels.named else levels.data[first]
+    labels = [[steps] if (steps := steps_of(row, "")) else [] for row in rows.tolist()]
+    all_text = all(isinstance(step, str) for own in labels for steps in own for step in steps)
+    blank = "" if any(isinstance(blank, str) for blank in blanks) or (all_text and not blanks) else None
+    return PathLabels(Form(LEVELS, levels.names if levels.named else (None,) * len(columns), blank), index, labels)
+
+
+def _read_lists(y: Any, name: Name | None, separator: str) -> PathLabels:
+    places: dict[tuple[Steps, ...], int] = {}
+    index = np.full(len(y), -1)
+    for row, cell in enumerate(y):
+        if pd.api.types.is_list_like(cell) or not pd.isna(cell):
+            labels = tuple(steps for label in _as_list(cell) if (steps := steps_of(label, separator)))
+            index[row] = places.setdefault(labels, len(places))
+    if isinstance(y, np.ndarray) and y.ndim == 2 and {label for own in places for label in own} <= {(0,), (1,)}:
+        raise ValueError("A table of 0 and 1 must be a DataFrame whose columns are the nodes.")
+    return PathLabels(Form(LISTS, (name,)), index, list(map(list, places)))
+
+
+def _read_indicators(y: pd.DataFrame, separator: str) -> PathLabels:
+    nodes = [steps_of(name, separator) for name in y]
+    labels = [[nodes[j] for j in np.flatnonzero(row)] for row in y.to_numpy(bool)]
+    return PathLabels(Form(INDICATORS, tuple(y.columns)), np.arange(len(y)), [*labels, nodes])  # no row has the last
+
+
+def _holds_lists(y: Any) -> bool:
+    return getattr(y, "dtype", object) == np.dtype(object) and any(map(_is_list_type, set(map(type, y))))
+
+
+def _is_list_type(kind: type) -> bool:
+    return issubclass(kind, list | tuple | set | frozenset | np.ndarray)
+
+
+def _as_list(cell: Any) -> list[Any]:
+    return list(cell) if _is_list_type(type(cell)) else [cell]
+
+
+def _is_blank(value: Any) -> bool:
+    return not value.strip() if isinstance(value, str) else bool(pd.isna(value))
