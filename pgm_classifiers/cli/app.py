@@ -5,6 +5,7 @@ import typer
 from pgm_classifiers.cli.demo import demo
 from pgm_classifiers.cli.draw import draw
 from pgm_classifiers.cli.fit import fit
+from pgm_classifiers.cli.options import grouped
 from pgm_classifiers.cli.predict import predict
 from pgm_classifiers.cli.terminal import reporting
 
@@ -16,4 +17,4 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (demo, fit, predict, draw):
-    app.command()(reporting()(command))
+    app.command()(reporting()(grouped(command)))

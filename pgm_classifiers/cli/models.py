@@ -1,11 +1,16 @@
-"""From the options of ``pgmc fit`` to a classifier."""
+"""From a command's options to a classifier."""
 
 import json
 from contextlib import suppress
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
 
 import pgm_classifiers
+from pgm_classifiers.cli.examples import Examples
 
 
 class Kind(StrEnum):
@@ -22,6 +27,8 @@ class Kind(StrEnum):
     BinaryRelevance = "binary-relevance"
     LabelPowerset = "powerset"
     MultidimensionalNetwork = "multidimensional"
+    HierarchicalClassifier = "hierarchical"
+    HierarchicalMultiLabel = "hierarchical-multilabel"
 
 
 class Objective(StrEnum):
@@ -34,34 +41,67 @@ class Missing(StrEnum):
     STATE = "state"
 
 
-_WITH_BASE = (Kind.BayesianChain, Kind.ChainEnsemble, Kind.BinaryRelevance, Kind.LabelPowerset)
-_SEVERAL = (*_WITH_BASE, Kind.MultidimensionalNetwork)
+_HIERARCHICAL = (Kind.HierarchicalClassifier, Kind.HierarchicalMultiLabel)
+_WITH_BASE = (Kind.BayesianChain, Kind.ChainEnsemble, Kind.BinaryRelevance, Kind.LabelPowerset, *_HIERARCHICAL)
+_COMPOUND = (*_WITH_BASE, Kind.MultidimensionalNetwork)
 
 
-def build(
-    kind: Kind | None,
-    base: Kind | None,
-    n_targets: int,
-    shared: dict[str, str | None],
-    categorical: list[str] | None,
-    settings: list[str],
-) -> tuple[Any, bool]:
-    """The classifier, and whether it takes a table of labels. The `shared` options go to its base if it has one."""
-    if base is None and n_targets > 1 and kind not in _SEVERAL:
-        kind, base = None, kind
-    kind = kind or (Kind.BayesianChain if n_targets > 1 or base else Kind.NaiveBayes)
-    if base is not None and (kind not in _WITH_BASE or base in _SEVERAL):
-        raise ValueError(f"--base takes a classifier of one class, for --model {', '.join(_WITH_BASE)}.")
-    if odd := [setting for setting in settings if "=" not in setting]:
-        raise ValueError(f"--set takes NAME=VALUE; got {odd[0]!r}.")
-    classifier = getattr(pgm_classifiers, ((base or Kind.NaiveBayes) if kind in _WITH_BASE else kind).name)()
-    classifier.set_params(categorical=categorical or None, **{name: _value(str(v)) for name, v in shared.items() if v})
-    if kind == Kind.ChainEnsemble:
-        classifier = pgm_classifiers.BayesianChain(classifier)
-    if kind in _WITH_BASE:
-        classifier = getattr(pgm_classifiers, kind.name)(classifier)
-    pairs = (setting.split("=", 1) for setting in settings)
-    return classifier.set_params(**{name.replace("-", "_"): _value(text) for name, text in pairs}), kind in _SEVERAL
+@dataclass(frozen=True)
+class ModelOptions:
+    """A classifier's parameters. Those that all classifiers share go to its base if it has one."""
+
+    base: Annotated[Kind | None, Option(help="The classifier inside a chain, a hierarchy or the like.")] = None
+    hierarchy: Annotated[Path | None, Option(help="A text file of the classes: indented, arcs or paths.")] = None
+    objective: Annotated[Objective | None, Option(help="Count, or fit for the posterior (as the ensemble does).")] = (
+        None
+    )
+    smoothing: Annotated[str | None, Option(help="'auto' (the default), or a number to add to every count.")] = None
+    bins: Annotated[str | None, Option(help="'auto' (the default), 'mdl', or a number of quantile bins.")] = None
+    missing: Annotated[Missing | None, Option(help="Sum a gap out (the default), or make it a state.")] = None
+    categorical: Annotated[list[str] | None, Option(help="A numeric column that holds codes. Repeatable.")] = None
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any other parameter, as text or JSON. Repeatable."),
+    ] = None
+
+    def takes_paths(self, *kinds: Kind | None) -> bool:
+        return self.hierarchy is not None or any(kind in _HIERARCHICAL for kind in kinds)
+
+    def build(self, kind: Kind | None, examples: Examples) -> tuple[Any, Any]:
+        """The classifier, and y as it takes it."""
+        kind, base = self._kinds(kind, examples)
+        classifier = getattr(pgm_classifiers, (base or kind).name)(categorical=self.categorical or None)
+        shared = {name: getattr(self, name) for name in ("objective", "smoothing", "bins", "missing")}
+        classifier.set_params(**{name: _value(str(value)) for name, value in shared.items() if value})
+        if kind == Kind.ChainEnsemble:
+            classifier = pgm_classifiers.BayesianChain(classifier)
+        if base is not None:
+            classifier = getattr(pgm_classifiers, kind.name)(classifier)
+        if self.hierarchy is not None:
+            classifier.set_params(hierarchy=str(self.hierarchy))
+        if odd := [setting for setting in self.settings or () if "=" not in setting]:
+            raise ValueError(f"--set takes NAME=VALUE; got {odd[0]!r}.")
+        pairs = (setting.split("=", 1) for setting in self.settings or ())
+        classifier.set_params(**{name.replace("-", "_"): _value(text) for name, text in pairs})
+        return classifier, examples.y(several=kind in _COMPOUND and kind not in _HIERARCHICAL)
+
+    def _kinds(self, kind: Kind | None, examples: Examples) -> tuple[Kind, Kind | None]:
+        """Where the data need a compound classifier and `kind` is none, it is the base of the usual one."""
+        base, needed = self.base, self._needed(examples)
+        if base is None and needed and kind not in _COMPOUND:
+            kind, base = None, kind
+        kind = kind or needed or (Kind.BayesianChain if base else Kind.NaiveBayes)
+        if base is not None and (kind not in _WITH_BASE or base in _COMPOUND):
+            raise ValueError(f"--base takes a classifier of one class, for --model {', '.join(_WITH_BASE)}.")
+        if self.hierarchy is not None and kind not in _HIERARCHICAL:
+            raise ValueError(f"--hierarchy is for --model {' or '.join(_HIERARCHICAL)}.")
+        return kind, (base or Kind.NaiveBayes) if kind in _WITH_BASE else None
+
+    def _needed(self, examples: Examples) -> Kind | None:
+        if examples.clus or self.hierarchy is not None:
+            several = examples.targets.iloc[:, 0].astype(str).str.contains("@").any()
+            return Kind.HierarchicalMultiLabel if several else Kind.HierarchicalClassifier
+        return Kind.BayesianChain if examples.targets.shape[1] > 1 else None
 
 
 def _value(text: str) -> Any:

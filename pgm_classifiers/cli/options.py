@@ -1,13 +1,63 @@
 """The arguments that several commands share."""
 
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, is_dataclass
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import pgm_classifiers
+from pgm_classifiers.cli.terminal import step
+from pgm_classifiers.messages import listing
+
 Data = Annotated[Path, Argument(metavar="DATA", help="A CSV or ARFF file, plain or compressed.")]
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A file that 'pgmc fit' wrote.")]
-Sep = Annotated[str | None, Option(help="The character between CSV cells. By default, the one that the header uses.")]
-Decimal = Annotated[str, Option(help="The decimal mark in CSV.")]
-Encoding = Annotated[str, Option(help="The file's text encoding, such as cp1252 or utf-16.")]
-SkipRows = Annotated[int, Option(min=0, help="Lines above the CSV header.")]
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How to read a table."""
+
+    sep: Annotated[str | None, Option(help="The character between CSV cells. By default, the header's.")] = None
+    decimal: Annotated[str, Option(help="The decimal mark in CSV.")] = "."
+    encoding: Annotated[str, Option(help="The file's text encoding, such as cp1252 or utf-16.")] = "utf-8"
+    skip_rows: Annotated[int, Option(min=0, help="Lines above the CSV header.")] = 0
+
+    def read(self, path: Path, **options: Any) -> Any:
+        """The table, with its rows counted as a person counts them."""
+        with step(f"Reading {path}"):
+            table = pgm_classifiers.read_table(path, **asdict(self), **options)
+        table.index += 1
+        return table
+
+    def read_for(self, classifier: Any, path: Path) -> Any:
+        """The table, typed and named as a model has its columns."""
+        variables = {str(name): variable for name, variable in classifier.variables_.items()}
+        return self.read(path, variables=variables).rename(columns={key: v.name for key, v in variables.items()})
+
+
+def check_columns(path: Path, table: Any, names: list[str]) -> None:
+    if absent := [name for name in names if name not in table]:
+        raise ValueError(f"{path} has no column {listing(absent)}. Its columns are {listing(table, 50)}.")
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options: typer sees its fields, and the command one object."""
+    own = signature(command).parameters
+    groups: dict[str, Any] = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    fields = {name: signature(group).parameters for name, group in groups.items()}
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        made = {name: groups[name](**{field: values.pop(field) for field in fields[name]}) for name in groups}
+        command(**values, **made)
+
+    flat = [*(p for name, p in own.items() if name not in groups), *(p for f in fields.values() for p in f.values())]
+    vars(run)["__signature__"] = signature(command).replace(
+        parameters=[parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in flat]
+    )
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run

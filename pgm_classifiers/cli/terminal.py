@@ -54,6 +54,15 @@ def step(doing: str) -> Iterator[None]:
         timer.cancel()
 
 
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Name the file whose rows an error is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
 def check_output(out: Path, *inputs: Path | None) -> None:
     """Refuse, before any work, to write over an input or into a folder that is not there."""
     if any(path is not None and out.exists() and path.exists() and out.samefile(path) for path in inputs):

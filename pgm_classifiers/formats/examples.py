@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pgm_classifiers.formats.hierarchies import read_hierarchy
 from pgm_classifiers.formats.tables import read_table
 from pgm_classifiers.messages import check_choice
 
@@ -21,15 +22,23 @@ def load_example(name: str) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def load_structure(name: str) -> Any:
-    """A bundled pgmpy network with illustrative tables: ``"garden"``."""
+    """A bundled pgmpy network with illustrative tables, ``"garden"``; or a hierarchy in networkx, ``"hubble"``.
+
+    >>> list(load_structure("hubble").successors("spiral"))
+    ['barred', 'normal']
+    """
+    path = _bundled("structures", name, ".bif", ".txt")
+    if path.suffix == ".txt":
+        return read_hierarchy(path)
     from pgmpy.readwrite import BIFReader
 
-    return BIFReader(string=_bundled("structures", name, ".bif").read_text(encoding="utf-8")).get_model()
+    return BIFReader(string=path.read_text(encoding="utf-8")).get_model()
 
 
-def _bundled(folder: str, name: str, suffix: str) -> Path:
+def _bundled(folder: str, name: str, *suffixes: str) -> Path:
     """A wheel has the data folders inside the package, and a checkout has them beside it."""
     package = Path(__file__).parents[1]
     home = package / folder if (package / folder).is_dir() else package.parent / folder
-    check_choice("name", name, sorted(path.stem for path in home.glob(f"*{suffix}")))
-    return home / f"{name}{suffix}"
+    files = {path.stem: path for path in sorted(home.iterdir()) if path.suffix in suffixes}
+    check_choice("name", name, files)
+    return files[name]

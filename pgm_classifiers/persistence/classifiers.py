@@ -2,20 +2,26 @@
 
 from typing import Any
 
+from sklearn.utils.validation import check_is_fitted
+
 from pgm_classifiers.classifiers.aode import AODE
 from pgm_classifiers.classifiers.augmented import KDB, TAN
 from pgm_classifiers.classifiers.chain import BayesianChain, BinaryRelevance
 from pgm_classifiers.classifiers.chain_ensemble import ChainEnsemble
 from pgm_classifiers.classifiers.composite import Composite
+from pgm_classifiers.classifiers.compound import Compound
 from pgm_classifiers.classifiers.ensemble import NetworkEnsemble
+from pgm_classifiers.classifiers.hierarchical import HierarchicalClassifier
+from pgm_classifiers.classifiers.hierarchical_multilabel import HierarchicalMultiLabel
 from pgm_classifiers.classifiers.multidimensional import MultidimensionalNetwork
-from pgm_classifiers.classifiers.multilabel import MultiLabelClassifier
 from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.classifiers.network import NetworkClassifier
+from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
 from pgm_classifiers.classifiers.powerset import LabelPowerset
 from pgm_classifiers.classifiers.semi_naive import SemiNaiveBayes
 from pgm_classifiers.learning.node_operations import Step
 from pgm_classifiers.learning.node_scores import Score
+from pgm_classifiers.persistence.hierarchies import hierarchical_record, restore_hierarchical
 from pgm_classifiers.persistence.models import model_from, model_record
 from pgm_classifiers.persistence.multilabel import multilabel_record, restore_multilabel
 from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
@@ -27,14 +33,18 @@ _KINDS: dict[str, Any] = {
     for kind in (
         *(NaiveBayes, SemiNaiveBayes, TAN, KDB, AODE, NetworkEnsemble, NetworkClassifier),
         *(BinaryRelevance, BayesianChain, ChainEnsemble, LabelPowerset, MultidimensionalNetwork),
+        *(HierarchicalClassifier, HierarchicalMultiLabel),
     )
 }
 
 
 def classifier_record(classifier: Any, numbers: NumberWriter) -> dict[str, Any]:
     record = _pattern_record(classifier)
-    if isinstance(classifier, MultiLabelClassifier):
-        return record | multilabel_record(classifier, numbers, classifier_record)
+    if isinstance(classifier, Compound):
+        check_is_fitted(classifier)
+        record |= {"columns": to_json(list(classifier._columns)), "named": classifier._named}
+        learned = hierarchical_record if isinstance(classifier, OverHierarchy) else multilabel_record
+        return record | learned(classifier, numbers, classifier_record)
     model = classifier._any_model
     if isinstance(classifier, Composite):
         return record | {"members": [classifier_record(member, numbers) for member in classifier.members_]}
@@ -45,8 +55,10 @@ def classifier_record(classifier: Any, numbers: NumberWriter) -> dict[str, Any]:
 
 def classifier_from(record: dict[str, Any], numbers: NumberReader) -> Any:
     classifier = _pattern_from(record)
-    if isinstance(classifier, MultiLabelClassifier):
-        return restore_multilabel(classifier, record, numbers, classifier_from)
+    if isinstance(classifier, Compound):
+        classifier._columns, classifier._named = tuple(from_json(record["columns"])), bool(record["named"])
+        restore = restore_hierarchical if isinstance(classifier, OverHierarchy) else restore_multilabel
+        return restore(classifier, record, numbers, classifier_from)
     if isinstance(classifier, Composite):
         classifier.members_ = [classifier_from(member, numbers) for member in record["members"]]
         classifier._predictors()

@@ -24,8 +24,6 @@ def multilabel_record(
     record = {
         "labels": to_json(classifier.labels_),
         "classes": to_json(classifier.classes_),
-        "columns": to_json(list(classifier._columns)),
-        "named": classifier._named,
     }
     if isinstance(classifier, Chain):
         counted = classifier._label_model
@@ -50,7 +48,6 @@ def restore_multilabel(
 ) -> Any:
     """Give a new classifier what `record` holds. `inner` reads a classifier inside it."""
     space = classifier._space = LabelSpace(tuple(from_json(record["labels"])), tuple(from_json(record["classes"])))
-    classifier._columns, classifier._named = tuple(from_json(record["columns"])), bool(record["named"])
     members = [inner(member, numbers) for member in record.get("members", [])]
     if isinstance(classifier, Chain):
         classifier.classifiers_ = dict(zip(space.names, members, strict=True))

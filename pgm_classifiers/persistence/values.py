@@ -8,6 +8,7 @@ from collections.abc import Callable, KeysView, Mapping
 from dataclasses import fields
 from decimal import Decimal
 from numbers import Real
+from pathlib import PurePath
 from typing import Any
 
 import networkx as nx
@@ -21,6 +22,8 @@ from pgm_classifiers.learning.given_network import as_dag
 def to_json(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, PurePath):
+        value = str(value)
     if value is None or isinstance(value, bool | int | str):
         return value
     if isinstance(value, Real | Decimal):

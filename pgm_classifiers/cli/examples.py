@@ -1,0 +1,53 @@
+"""From a file and the options about its columns to labelled rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from typer import Option
+
+from pgm_classifiers.cli.options import FileOptions, check_columns
+
+
+class Examples(NamedTuple):
+    """Attributes, a table of the target columns, and any weights. `clus` is whether the file declares a hierarchy."""
+
+    X: Any
+    targets: Any
+    weights: Any
+    clus: bool
+
+    def y(self, several: bool) -> Any:
+        return self.targets if several or self.targets.shape[1] > 1 else self.targets.iloc[:, 0]
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """What each column is for."""
+
+    target: Annotated[
+        list[str] | None, Option(help="A column to predict. Repeatable. Mulan, MEKA and Clus files need none.")
+    ] = None
+    labels: Annotated[Path | None, Option(help="Mulan's XML list of labels, if it is not beside the data.")] = None
+    text: Annotated[list[str] | None, Option(help="A CSV column to keep as it is written. Repeatable.")] = None
+    drop: Annotated[list[str] | None, Option(help="A column to leave out. Repeatable.")] = None
+    weight: Annotated[str | None, Option(help="A column that says how many times each row counts.")] = None
+
+    def read(self, path: Path, file: FileOptions, paths: bool) -> Examples:
+        """Targets that are `paths` in a hierarchy stay as they are written."""
+        if self.target and self.labels:
+            raise ValueError("Give either --target or --labels.")
+        as_text = [*(self.text or ()), *(self.drop or ()), *(self.target or () if paths else ())]
+        return self.split(file.read(path, text=as_text), path, paths)
+
+    def split(self, table: Any, path: Path, paths: bool) -> Examples:
+        from pgm_classifiers.formats.multilabel import as_labels, label_names
+
+        declared = [table.attrs["hierarchical_column"]] if "hierarchical_column" in table.attrs else []
+        names = list(dict.fromkeys(self.target or declared or label_names(table, path, self.labels)))
+        aside = [*names, *(self.drop or ()), *([self.weight] if self.weight else ())]
+        check_columns(path, table, aside)
+        targets = table[names] if paths or names == declared else table[names].apply(as_labels)
+        return Examples(
+            table.drop(columns=aside), targets, table[self.weight] if self.weight else None, names == declared
+        )
