@@ -10,7 +10,7 @@ from pgm_classifiers.variables.path_labels import AND, INDICATORS, LISTS
 
 
 class Results(NamedTuple):
-    """A column for each class variable, one for each probability asked for, and how right they were if that is known."""
+    """A column for each class variable, one for each probability asked for, and their score if it is known."""
 
     predicted: pd.DataFrame
     shares: pd.DataFrame

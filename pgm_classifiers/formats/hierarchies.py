@@ -65,7 +65,9 @@ def from_clus(entries: Sequence[str], cells: Sequence[str]) -> tuple[str, dict[s
 
     The header lists a tree's paths or a DAG's arcs, both with slashes; only a DAG's rows have none.
     """
-    is_dag = all(entry.count("/") == 1 for entry in entries) and not any("/" in cell for cell in cells)
+    arcs = [entry.split("/") for entry in entries]
+    rooted = all(len(arc) == 2 for arc in arcs) and len({arc[0] for arc in arcs} - {arc[1] for arc in arcs}) == 1
+    is_dag = rooted and not any("/" in cell for cell in cells)
     content = "\n".join(entry.replace("/", f" {_ARROW} ") if is_dag else entry for entry in entries)
     hierarchy = parse_hierarchy(content, "/")
     labels = {cell: [steps_of(part, "/") for part in cell.split(AND)] for cell in cells}

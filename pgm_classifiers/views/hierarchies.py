@@ -25,7 +25,7 @@ def draw_nodes(hierarchy: Hierarchy, values: Floats, threshold: float | None, to
     def detail(value: float) -> str:
         return f"{round(value, 1):,.10g} row{'s' * (value != 1)}" if threshold is None else probability(value)
 
-    labels = {node: _label(hierarchy.names[node], detail(values[node])) for node in part.shown}
+    labels = {node: _label(hierarchy.names[node], detail(float(values[node]))) for node in part.shown}
     key = "" if threshold is None else f"Each node's probability. Dark nodes have at least {threshold:g}."
     return part.drawing(labels, chosen, {}, key, "rows" if threshold is None else "probability")
 

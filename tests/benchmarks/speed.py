@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from hiclass import LocalClassifierPerParentNode
 from skbn import AnDE, MDLPDiscretizer, MixedNB
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.multioutput import ClassifierChain
@@ -160,7 +161,22 @@ def chain(rows):
     )
 
 
-GROUPS = {group.__name__: group for group in (naive, text, bins, tan, aode, semi_naive, chain)}
+def hierarchy(rows):
+    """Three levels of 3, and of 8, children. A third of the attributes speak of each level."""
+    for width in (3, 8):
+        rng = np.random.default_rng(0)
+        steps = rng.integers(0, width, (rows, 3))
+        nodes = np.cumsum(steps * width ** np.arange(3), axis=1)
+        shares = rng.dirichlet(np.full(5, 2), (30, width**3)).cumsum(axis=2)
+        X = np.column_stack([(rng.random((rows, 1)) > shares[j, nodes[:, j % 3], :4]).sum(axis=1) for j in range(30)])
+        y, model = nodes.astype(str), pgmc.HierarchicalClassifier()
+        peer = LocalClassifierPerParentNode(CategoricalNB(min_categories=5))
+        for work, data in (("fit", (X, y)), ("predict", (X,))):
+            ours, theirs = (seconds(partial(getattr(each, work), *data)) for each in (model, peer))
+            report(f"hierarchy of {width**3} leaves, {work}", ours, {"HiClass": theirs})
+
+
+GROUPS = {group.__name__: group for group in (naive, text, bins, tan, aode, semi_naive, chain, hierarchy)}
 
 
 def main():

@@ -6,25 +6,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from typer.testing import CliRunner
 
 from pgm_classifiers import NaiveBayes, load
-from pgm_classifiers.cli.app import app
+from tests.command_line import pgmc
 from tests.real_data import data_path
 
 pytestmark = pytest.mark.filterwarnings("default::UserWarning")
-
-
-@pytest.fixture(autouse=True)
-def folder(golf, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    golf[0].assign(play=golf[1]).to_csv("golf.csv", index=False)
-
-
-def pgmc(command, *more, code=0):
-    result = CliRunner().invoke(app, [*command.split(), *map(str, more)], catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
 
 
 def test_demo():
