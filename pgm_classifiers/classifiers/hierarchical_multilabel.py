@@ -1,7 +1,8 @@
 """The hierarchical classifier of rows that have several paths."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.classifiers.compound import Block, each_block
 from pgm_classifiers.classifiers.local import Local, fit_local
+from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
 from pgm_classifiers.inference.path_posterior import check_possible
 from pgm_classifiers.messages import check_fraction, check_number
@@ -22,15 +24,19 @@ from pgm_classifiers.variables.variable import Name, Variable
 from pgm_classifiers.views.drawing import Drawing
 from pgm_classifiers.views.hierarchies import draw_nodes
 
+Result = TypeVar("Result")
+
 _BINARY = np.array([False, True])
+_ENOUGH_FOR_CONDITIONAL = 50
 
 
 @dataclass(eq=False, repr=False)
 class HierarchicalMultiLabel(OverHierarchy):
     """A binary classifier for each node, learned from the rows that have all its parents.
 
-    A node's probability is its classifier's times that of its least probable parent, so it exceeds no parent's.
-    See `OverHierarchy` for `base`, `hierarchy`, `separator` and `dag`.
+    A node's probability is its classifier's times that of having all its parents, so it exceeds no parent's. See
+    `OverHierarchy` for `base`, `hierarchy`, `separator` and `dag`. The default base is naive Bayes, conditionally
+    fitted at the nodes that have 50 rows for them and 50 against.
 
     Parameters
     ----------
@@ -69,7 +75,7 @@ class HierarchicalMultiLabel(OverHierarchy):
             counts[node] = np.bincount(answers, weights[rows], 2)
             if counts[node].min() >= fewest and counts[node].all():
                 own = ExtendedTable(TakenRows(table, rows, memo)), Labels(labels.form.name, _BINARY, answers)
-                classifiers[hierarchy.ids[node]] = fit_local(self.base, *own, weights[rows])
+                classifiers[hierarchy.ids[node]] = fit_local(self._base(counts[node]), *own, weights[rows])
         self._keep(classifiers, hierarchy, declared is not None, labels.form, style)
         self._counts: Floats = counts
         self._columns, self._named = table.names, table.named
@@ -113,7 +119,11 @@ class HierarchicalMultiLabel(OverHierarchy):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _each_block(self, table: Table, job: Any) -> list[Any]:
+    def _base(self, counts: Floats) -> Any:
+        conditional = self.base is None and counts.min() >= _ENOUGH_FOR_CONDITIONAL
+        return NaiveBayes(objective="conditional") if conditional else self.base
+
+    def _each_block(self, table: Table, job: Callable[[Floats], Result]) -> list[Result]:
         """The results of `job` on each block's probabilities, rows x nodes."""
         hierarchy, none = self._hierarchy, LabelSpace((), ())
         locals_ = {
@@ -121,12 +131,15 @@ class HierarchicalMultiLabel(OverHierarchy):
             for key, classifier in self.classifiers_.items()
         }
         frequencies = self._counts[:, 1] / np.maximum(self._counts.sum(axis=1), 1e-300)
+        # Having all parents is rarer than having the rarest, by as much as it was in training.
+        rarest = np.array([self._counts[list(parents) or 0, 1].min() for parents in hierarchy.parents])
+        together = np.minimum(self._counts.sum(axis=1) / np.maximum(rarest, 1e-300), 1)
 
-        def run(block: Block) -> Any:
+        def run(block: Block) -> Result:
             shares = np.ones((len(hierarchy.ids), block.table.n_rows))
             for node, (key, parents) in enumerate(zip(hierarchy.ids, hierarchy.parents, strict=True)):
                 if node:
-                    shares[node] = shares[list(parents)].min(axis=0)
+                    shares[node] = shares[list(parents)].min(axis=0) * together[node]
                     shares[node] *= (
                         _local_share(locals_[key], block, shares[node]) if key in locals_ else frequencies[node]
                     )

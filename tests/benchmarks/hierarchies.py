@@ -1,6 +1,6 @@
 """Hierarchical F on the published splits, and pooled area under the precision-recall curve for several paths.
 
-python -m tests.benchmarks.hierarchies [MODEL ...] [--sets NAME,NAME]
+python -m tests.benchmarks.hierarchies [MODEL ...] [--sets NAME,NAME] [--train-only]
 """
 
 import argparse
@@ -32,9 +32,11 @@ MODELS = {
 }
 
 
-def score(model, name):
+def score(model, name, train_only):
+    parts = ["train", "valid"] if name in SEVERAL_PATHS and not train_only else ["train"]
+    X, y = map(pd.concat, zip(*(hierarchical(name, part) for part in parts), strict=True))
     start = time.perf_counter()
-    model.fit(*hierarchical(name, "train"))
+    model.fit(X, y)
     seconds = time.perf_counter() - start
     X, y = hierarchical(name, "test")
     if isinstance(model, pgmc.HierarchicalClassifier):
@@ -50,11 +52,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(MODELS), help=", ".join(MODELS))
     parser.add_argument("--sets")
+    parser.add_argument("--train-only", action="store_true", help="leave the validation files out of training")
     options = parser.parse_args()
     warnings.simplefilter("ignore", pgmc.UnknownValueWarning)
     for model in options.models:
         names = options.sets.split(",") if options.sets else SEVERAL_PATHS if model == "several-paths" else SETS
-        scores = pd.DataFrame({name: score(MODELS[model](), name) for name in names})
+        scores = pd.DataFrame({name: score(MODELS[model](), name, options.train_only) for name in names})
         print(scores.rename_axis(columns=model).round(3).to_string(), flush=True)
 
 

@@ -35,7 +35,8 @@ def test_a_child_is_its_local_probability_times_its_least_parents(seed, base):
         else:
             own = truth[node][rows].sum() / max(rows.sum(), 1)
         if rows.sum() > 10 or node not in model.classifiers_:
-            assert_allclose(shares[node], own * shares[parents].min(axis=1), atol=1e-9)
+            together = rows.sum() / max(truth[parents].sum().min(), 1)
+            assert_allclose(shares[node], own * together * shares[parents].min(axis=1), atol=1e-9)
     assert_array_equal(model.predict_proba(X), shares[model.classes_])
     assert_array_equal(node_indicators(graph, model.predict(X))[model.classes_], shares[model.classes_] >= 0.5)
 
