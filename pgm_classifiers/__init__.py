@@ -12,10 +12,12 @@ _HOMES = {
     "BinaryRelevance": "classifiers.chain",
     "ChainEnsemble": "classifiers.chain_ensemble",
     "Drawing": "views.drawing",
+    "Evaluation": "evaluation.results",
     "ExpertTable": "learning.expert_tables",
     "HierarchicalClassifier": "classifiers.hierarchical",
     "HierarchicalMultiLabel": "classifiers.hierarchical_multilabel",
     "ImpossibleEvidenceError": "inference.posteriors",
+    "InformationGainSelector": "classifiers.selector",
     "KDB": "classifiers.augmented",
     "LabelPowerset": "classifiers.powerset",
     "LimitError": "limits",
@@ -23,21 +25,39 @@ _HOMES = {
     "NaiveBayes": "classifiers.naive",
     "NetworkClassifier": "classifiers.network",
     "NetworkEnsemble": "classifiers.ensemble",
+    "Plot": "views.plots",
     "SemiNaiveBayes": "classifiers.semi_naive",
     "TAN": "classifiers.augmented",
+    "TextClassifier": "classifiers.text",
     "UnknownValueWarning": "inference.observations",
+    "compare_selectors": "applications.text_experiment",
     "conditional_mutual_information": "views.information",
+    "evaluate": "evaluation.runs",
+    "f_measure": "evaluation.measures",
+    "geometric_mean": "evaluation.measures",
+    "hierarchical_f": "evaluation.measures",
+    "hierarchical_precision": "evaluation.measures",
+    "hierarchical_recall": "evaluation.measures",
     "load": "persistence.files",
     "load_example": "formats.examples",
     "load_structure": "formats.examples",
     "mutual_information": "views.information",
+    "plot_comparison": "applications.text_experiment",
+    "read_documents": "formats.documents",
     "read_hierarchy": "formats.hierarchies",
     "read_multilabel": "formats.multilabel",
     "read_table": "formats.tables",
+    "sensitivity": "evaluation.measures",
+    "specificity": "evaluation.measures",
+    "tune_threshold": "evaluation.thresholds",
+    "with_threshold": "evaluation.thresholds",
+    "without_repeats": "formats.documents",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from pgm_classifiers.applications.text_experiment import compare_selectors as compare_selectors
+    from pgm_classifiers.applications.text_experiment import plot_comparison as plot_comparison
     from pgm_classifiers.classifiers.aode import AODE as AODE
     from pgm_classifiers.classifiers.augmented import KDB as KDB
     from pgm_classifiers.classifiers.augmented import TAN as TAN
@@ -51,7 +71,22 @@ if TYPE_CHECKING:
     from pgm_classifiers.classifiers.naive import NaiveBayes as NaiveBayes
     from pgm_classifiers.classifiers.network import NetworkClassifier as NetworkClassifier
     from pgm_classifiers.classifiers.powerset import LabelPowerset as LabelPowerset
+    from pgm_classifiers.classifiers.selector import InformationGainSelector as InformationGainSelector
     from pgm_classifiers.classifiers.semi_naive import SemiNaiveBayes as SemiNaiveBayes
+    from pgm_classifiers.classifiers.text import TextClassifier as TextClassifier
+    from pgm_classifiers.evaluation.measures import f_measure as f_measure
+    from pgm_classifiers.evaluation.measures import geometric_mean as geometric_mean
+    from pgm_classifiers.evaluation.measures import hierarchical_f as hierarchical_f
+    from pgm_classifiers.evaluation.measures import hierarchical_precision as hierarchical_precision
+    from pgm_classifiers.evaluation.measures import hierarchical_recall as hierarchical_recall
+    from pgm_classifiers.evaluation.measures import sensitivity as sensitivity
+    from pgm_classifiers.evaluation.measures import specificity as specificity
+    from pgm_classifiers.evaluation.results import Evaluation as Evaluation
+    from pgm_classifiers.evaluation.runs import evaluate as evaluate
+    from pgm_classifiers.evaluation.thresholds import tune_threshold as tune_threshold
+    from pgm_classifiers.evaluation.thresholds import with_threshold as with_threshold
+    from pgm_classifiers.formats.documents import read_documents as read_documents
+    from pgm_classifiers.formats.documents import without_repeats as without_repeats
     from pgm_classifiers.formats.examples import load_example as load_example
     from pgm_classifiers.formats.examples import load_structure as load_structure
     from pgm_classifiers.formats.hierarchies import read_hierarchy as read_hierarchy
@@ -65,6 +100,7 @@ if TYPE_CHECKING:
     from pgm_classifiers.views.drawing import Drawing as Drawing
     from pgm_classifiers.views.information import conditional_mutual_information as conditional_mutual_information
     from pgm_classifiers.views.information import mutual_information as mutual_information
+    from pgm_classifiers.views.plots import Plot as Plot
 
 
 def __getattr__(name: str) -> Any:

@@ -37,7 +37,7 @@ def check_number(parameter: str, value: Any, least: float = 0, *, whole: bool = 
 
 def check_fraction(parameter: str, value: Any) -> None:
     """Refuse a parameter that is not a number from 0 to 1."""
-    if isinstance(value, bool) or not (isinstance(value, Real) and 0 <= float(value) <= 1):
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
         raise ValueError(f"{parameter} must be a number from 0 to 1; got {value!r}.")
 
 

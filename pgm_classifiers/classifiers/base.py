@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from pgm_classifiers.arrays import Array, Floats
-from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.classifiers.live import Predictor
+from pgm_classifiers.classifiers.saving import Saving
 from pgm_classifiers.inference.decisions import cost_matrix, least_cost
 from pgm_classifiers.inference.observations import (
     UNKNOWN_POLICIES,
@@ -20,13 +20,13 @@ from pgm_classifiers.inference.observations import (
     warn_of_unknown,
 )
 from pgm_classifiers.inference.posteriors import normalise, row_error
-from pgm_classifiers.learning.experts import with_class_prior
+from pgm_classifiers.learning.experts import oversampled_prior, with_class_prior
 from pgm_classifiers.learning.problem import Problem
 from pgm_classifiers.learning.shares import with_shares
 from pgm_classifiers.learning.smoothing import Smoothing, check_smoothing
 from pgm_classifiers.learning.tables import add_rows
 from pgm_classifiers.learning.training import Rows, encode_rows
-from pgm_classifiers.messages import check_choice
+from pgm_classifiers.messages import check_choice, check_fraction
 from pgm_classifiers.variables.codes import dense_block
 from pgm_classifiers.variables.discovery import EMPTY, Reading
 from pgm_classifiers.variables.model import Model
@@ -35,7 +35,7 @@ from pgm_classifiers.variables.variable import Name, Variable
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
+class BayesClassifier(Saving, ClassifierMixin, BaseEstimator, ABC):
     """A classifier made of one or more Bayesian networks. docs/parameters.md describes the parameters in full.
 
     Parameters
@@ -53,6 +53,8 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     expert_weight : number or dict by variable
         The training rows that each row of an expert's table is worth. Without it the tables stay fixed.
     class_prior : "uniform" or dict by class
+    oversample : number from 0 to 1
+        As if each class's rows were repeated until it has at least this share of the largest class's.
     costs : ``{true class: {predicted class: cost}}`` or DataFrame
         Makes ``predict`` choose the class of least expected cost.
     missing : "marginalize" or "state"
@@ -68,6 +70,7 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     expert: Any = None
     expert_weight: Any = None
     class_prior: Any = None
+    oversample: float | None = None
     costs: Any = None
     missing: str = "marginalize"
     unknown: str = "warn"
@@ -90,12 +93,6 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of ``predict_proba``, finite where that would round to zero."""
         return self._posteriors(X, log=True)
-
-    def save(self, path: PathLike) -> None:
-        """Write the fitted model to one file, which ``pgm_classifiers.load`` opens."""
-        from pgm_classifiers.persistence.files import save
-
-        save(self, path)
 
     @property
     def classes_(self) -> Array:
@@ -194,20 +191,26 @@ class BayesClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _pose(self, rows: Rows, classes: Any) -> Problem:
         reading = self._reading(rows.table.names, rows.table.named)
         problem = Problem.pose(rows, reading, self.expert, self.expert_weight, classes)
-        if self.class_prior is not None and problem.data.target in problem.tables:
-            raise ValueError(f"class_prior and expert both give the table of {problem.data.target!r}; keep one.")
+        for name in ("class_prior", "oversample"):
+            if getattr(self, name) is not None and problem.data.target in problem.tables:
+                raise ValueError(f"{name} and expert both give the table of {problem.data.target!r}; keep one.")
         return problem
 
     def _check_parameters(self) -> None:
         check_smoothing(self.smoothing)
         check_choice("objective", self.objective, ("joint", "conditional"))
         check_choice("unknown", self.unknown, UNKNOWN_POLICIES)
+        if self.oversample is not None:
+            check_fraction("oversample", self.oversample)
+            if self.class_prior is not None:
+                raise ValueError("class_prior and oversample both set the class's table; keep one.")
 
     def _finished(self, model: Model) -> Model:
-        """The model under ``class_prior``, once ``costs`` is known to suit it."""
+        """The model under ``class_prior`` or ``oversample``, once ``costs`` is known to suit it."""
         if self.costs is not None:
             cost_matrix(self.costs, model.labels[model.class_order])
-        return with_class_prior(model, self.class_prior, relative=self.objective == "conditional")
+        prior = self.class_prior if self.oversample is None else oversampled_prior(model, self.oversample)
+        return with_class_prior(model, prior, relative=self.objective == "conditional")
 
 
 def counts_add_up(classifier: BayesClassifier) -> bool:

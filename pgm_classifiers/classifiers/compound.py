@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Ints
-from pgm_classifiers.atomic import PathLike
+from pgm_classifiers.classifiers.saving import Saving
 from pgm_classifiers.inference.observations import Unknown, match_columns, require_columns, warn_of_unknown
 from pgm_classifiers.limits import TABLE_CELLS
 from pgm_classifiers.parallel import spans, thread_map
@@ -35,17 +35,11 @@ class Block:
         return Block(ExtendedTable(TakenRows(self.table.plain, rows)), None, self.unknown_values)
 
 
-class Compound(ClassifierMixin, BaseEstimator):
+class Compound(Saving, ClassifierMixin, BaseEstimator):
     """A classifier that is more than one class variable's."""
 
     _columns: tuple[Name, ...]
     _named: bool
-
-    def save(self, path: PathLike) -> None:
-        """Write the fitted model to one file, which ``pgm_classifiers.load`` opens."""
-        from pgm_classifiers.persistence.files import save
-
-        save(self, path)
 
     @property
     def n_features_in_(self) -> int:

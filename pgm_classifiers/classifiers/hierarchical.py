@@ -66,7 +66,7 @@ class HierarchicalClassifier(OverHierarchy):
         """Learn from scratch. y holds paths or nodes, or is a table with a column for each level."""
         check_choice("strategy", self.strategy, STRATEGIES)
         self._check_decoding()
-        table, labels, weights = self._read(X, y, sample_weight, several=False)
+        table, labels, weights = self._read(X, y, sample_weight)
         declared = self._declared_for(y)
         hierarchy = declared or Hierarchy.of_paths(labels.distinct, self.separator, self.dag)
         classes, ends = PathClasses.of(hierarchy, labels, np.bincount(labels.index, weights) > 0)

@@ -59,7 +59,7 @@ class HierarchicalMultiLabel(OverHierarchy):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch. A row of y is labels joined by "@" or a list of them; or y has a 0/1 column a node."""
         check_fraction("threshold", self.threshold)
-        table, labels, weights = self._read(X, y, sample_weight, several=True)
+        table, labels, weights = self._read(X, y, sample_weight)
         fewest = min(max(weights.sum() / 500, min(1, weights.max())), 5) if self.min_rows == "auto" else self.min_rows
         check_number("min_rows", fewest, other="'auto'")
         declared = self._declared_for(y)

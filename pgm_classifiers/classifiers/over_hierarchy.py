@@ -4,21 +4,20 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import networkx as nx
-import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Floats
 from pgm_classifiers.classifiers.compound import Compound
 from pgm_classifiers.classifiers.local import attributes_of
-from pgm_classifiers.formats.hierarchies import as_hierarchy, parse_hierarchy
+from pgm_classifiers.formats.hierarchies import declared_hierarchy
 from pgm_classifiers.learning.training import check_not_empty
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.labels import read_weights
-from pgm_classifiers.variables.overlap import Overlap, overlap
+from pgm_classifiers.variables.overlap import Overlap, node_sets, overlap
 from pgm_classifiers.variables.path_labels import Form, PathLabels, read_paths
-from pgm_classifiers.variables.table import Table, as_table, one_row
+from pgm_classifiers.variables.table import Table, as_table, blank_table, one_row
 from pgm_classifiers.variables.variable import Name, Variable, unused
 
 
@@ -75,36 +74,37 @@ class OverHierarchy(Compound):
         return unused("parent", self._columns)
 
     def _overlap(self, y: Any, predicted: Any, sample_weight: Any = None) -> Overlap:
-        """Labels that training never saw are errors only if the hierarchy was declared."""
-        several, hierarchy = self.__sklearn_tags__().classifier_tags.multi_label, self._hierarchy
-        guess = read_paths(self._as_given(predicted), hierarchy.separator, several)
-        rows = Table(np.empty((len(guess.index), 0)))
-        truth = read_paths(y, hierarchy.separator, several, rows)
-        if not self._declared:
-            arcs = [(*hierarchy.first_path(p), c) for c, parents in enumerate(hierarchy.parents) for p in parents]
-            known = [hierarchy.spelt(path, "path") for path in arcs]
-            new = [label for label in truth.distinct if label != (hierarchy.ids[0],)]
-            hierarchy = Hierarchy.of_paths([*known, *new], hierarchy.separator, self.dag)
-        return overlap(truth, guess, hierarchy, read_weights(sample_weight, rows))
+        rows = blank_table(len(predicted))
+        truth, guess = (self._paths(labels, rows) for labels in (y, self._as_given(predicted)))
+        hierarchy = self._covering([truth])
+        return overlap(node_sets(truth, hierarchy), node_sets(guess, hierarchy), read_weights(sample_weight, rows))
+
+    def _paths(self, y: Any, table: Table) -> PathLabels:
+        return read_paths(y, self.separator, self.__sklearn_tags__().classifier_tags.multi_label, table)
+
+    def _covering(self, labels: list[PathLabels]) -> Hierarchy:
+        """The fitted hierarchy, grown by labels that training never saw unless it was declared."""
+        hierarchy = self._hierarchy
+        if self._declared:
+            return hierarchy
+        arcs = [(*hierarchy.first_path(p), child) for child, own in enumerate(hierarchy.parents) for p in own]
+        new = [label for own in labels for label in own.distinct if label != (hierarchy.ids[0],)]
+        return Hierarchy.of_paths([*(hierarchy.spelt(path, "path") for path in arcs), *new], self.separator, self.dag)
 
     def _as_given(self, predicted: Any) -> Any:
         """A prediction with whatever y had that an array lacks."""
         return predicted
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, several: bool) -> tuple[Table, PathLabels, Floats]:
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, PathLabels, Floats]:
         table = as_table(X)
         check_not_empty(table)
-        labels = read_paths(y, self.separator, several, table)
+        labels = self._paths(y, table)
         if shared := [name for name in labels.form.columns if isinstance(name, str) and name in table.positions]:
             raise ValueError(f"{listing(shared)} is both a column of X and part of y. Drop it from X.")
         return table, labels, read_weights(sample_weight, table)
 
     def _declared_for(self, y: Any) -> Hierarchy | None:
-        if self.hierarchy is not None:
-            return as_hierarchy(self.hierarchy, self.separator, self.dag)
-        if isinstance(y, pd.Series) and "hierarchy" in y.attrs:
-            return parse_hierarchy(y.attrs["hierarchy"], "/", self.dag)
-        return None
+        return declared_hierarchy(self.hierarchy, y, self.separator, self.dag)
 
     def _keep(self, classifiers: dict[Name, Any], hierarchy: Hierarchy, declared: bool, form: Form, style: str) -> None:
         self.classifiers_, self._hierarchy, self._declared = classifiers, hierarchy, declared

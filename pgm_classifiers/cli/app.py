@@ -1,20 +1,30 @@
 """The commands of ``pgmc``."""
 
+from collections.abc import Callable
+
 import typer
 
+from pgm_classifiers.cli import text
 from pgm_classifiers.cli.demo import demo
 from pgm_classifiers.cli.draw import draw
+from pgm_classifiers.cli.evaluate import evaluate
 from pgm_classifiers.cli.fit import fit
 from pgm_classifiers.cli.options import grouped
 from pgm_classifiers.cli.predict import predict
 from pgm_classifiers.cli.terminal import reporting
 
-app = typer.Typer(
-    help="Bayesian classifiers whose models are networks that you can read, edit and draw.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+
+def _group(about: str, *commands: Callable[..., None]) -> typer.Typer:
+    group = typer.Typer(
+        help=about, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    for command in commands:
+        group.command()(reporting()(grouped(command)))
+    return group
+
+
+app = _group(
+    "Bayesian classifiers whose models are networks that you can read, edit and draw.",
+    *(demo, fit, predict, evaluate, draw),
 )
-for command in (demo, fit, predict, draw):
-    app.command()(reporting()(grouped(command)))
+app.add_typer(_group("Classify documents by their words.", text.fit, text.predict, text.experiment), name="text")

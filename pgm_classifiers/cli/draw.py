@@ -42,7 +42,7 @@ def draw(
     if node is not None:
         options["node"] = next((known for known in classifier.hierarchy_ if str(known) == node), node)
     if data is not None:
-        table = file.read_for(classifier, data)
+        table = file.read_for([classifier], data)
         if row > len(table):
             raise ValueError(f"{data} has {len(table):,} rows, so there is no row {row:,}.")
         options["row"] = table.loc[[row]]

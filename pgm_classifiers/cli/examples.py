@@ -1,6 +1,6 @@
 """From a file and the options about its columns to labelled rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -10,11 +10,12 @@ from pgm_classifiers.cli.options import FileOptions, check_columns
 
 
 class Examples(NamedTuple):
-    """Attributes, a table of the target columns, and any weights. `clus` is whether the file declares a hierarchy."""
+    """A table's columns by their use. `clus` is whether its file declares a hierarchy for the target."""
 
     X: Any
     targets: Any
     weights: Any
+    dropped: Any
     clus: bool
 
     def y(self, several: bool) -> Any:
@@ -40,6 +41,16 @@ class ColumnOptions:
         as_text = [*(self.text or ()), *(self.drop or ()), *(self.target or () if paths else ())]
         return self.split(file.read(path, text=as_text), path, paths)
 
+    def read_like(self, first: Examples, path: Path, file: FileOptions, paths: bool) -> Examples:
+        """Further rows, whose columns are typed as they are in the `first`."""
+        from pgm_classifiers.formats.text_columns import variable_like
+
+        columns = first.X.join(first.targets)
+        table = file.read(path, variables={name: variable_like(columns[name]) for name in columns})
+        check_columns(path, table, list(columns))
+        found = replace(self, target=list(first.targets), drop=None).split(table, path, paths)
+        return found._replace(X=found.X[list(first.X)])
+
     def split(self, table: Any, path: Path, paths: bool) -> Examples:
         from pgm_classifiers.formats.multilabel import as_labels, label_names
 
@@ -48,6 +59,5 @@ class ColumnOptions:
         aside = [*names, *(self.drop or ()), *([self.weight] if self.weight else ())]
         check_columns(path, table, aside)
         targets = table[names] if paths or names == declared else table[names].apply(as_labels)
-        return Examples(
-            table.drop(columns=aside), targets, table[self.weight] if self.weight else None, names == declared
-        )
+        weights, dropped = table[self.weight] if self.weight else None, table[list(dict.fromkeys(self.drop or ()))]
+        return Examples(table.drop(columns=aside), targets, weights, dropped, names == declared)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+import pgm_classifiers
 from pgm_classifiers.cli.examples import ColumnOptions
 from pgm_classifiers.cli.models import Kind, ModelOptions
 from pgm_classifiers.cli.options import Data, FileOptions
@@ -28,6 +29,7 @@ def fit(
     with step(f"Learning from {len(y):,} rows"):
         with blaming(data):
             classifier.fit(examples.X, y, examples.weights)
+        classifier = pgm_classifiers.with_threshold(classifier) if parameters.tune else classifier
         classifier.save(out)
     used = f"{sum(name in examples.X for name in classifier.variables_):,} of {examples.X.shape[1]:,} columns"
     classes = f"{len(classifier.classes_):,} {'labels' if hasattr(classifier, 'labels_') else 'classes'}"

@@ -41,6 +41,11 @@ class Missing(StrEnum):
     STATE = "state"
 
 
+class Tuned(StrEnum):
+    GEOMETRIC_MEAN = "geometric-mean"
+    F = "f"
+
+
 _HIERARCHICAL = (Kind.HierarchicalClassifier, Kind.HierarchicalMultiLabel)
 _WITH_BASE = (Kind.BayesianChain, Kind.ChainEnsemble, Kind.BinaryRelevance, Kind.LabelPowerset, *_HIERARCHICAL)
 _COMPOUND = (*_WITH_BASE, Kind.MultidimensionalNetwork)
@@ -59,6 +64,13 @@ class ModelOptions:
     bins: Annotated[str | None, Option(help="'auto' (the default), 'mdl', or a number of quantile bins.")] = None
     missing: Annotated[Missing | None, Option(help="Sum a gap out (the default), or make it a state.")] = None
     categorical: Annotated[list[str] | None, Option(help="A numeric column that holds codes. Repeatable.")] = None
+    prior: Annotated[str | None, Option(help="'uniform', or JSON such as '{\"ill\": 0.1, \"well\": 0.9}'.")] = None
+    cost: Annotated[
+        list[str] | None, Option(metavar="TRUE:PREDICTED=COST", help="What one kind of error costs. Repeatable.")
+    ] = None
+    oversample: Annotated[bool, Option("--oversample", help="Balance the classes, as repeating rows would.")] = False
+    tune: Annotated[Tuned | None, Option(help="Tune the threshold between two classes for this measure.")] = None
+    positive: Annotated[str | None, Option(help="The class that matters. By default the rarer of two.")] = None
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Any other parameter, as text or JSON. Repeatable."),
@@ -70,9 +82,9 @@ class ModelOptions:
     def build(self, kind: Kind | None, examples: Examples) -> tuple[Any, Any]:
         """The classifier, and y as it takes it."""
         kind, base = self._kinds(kind, examples)
-        classifier = getattr(pgm_classifiers, (base or kind).name)(categorical=self.categorical or None)
-        shared = {name: getattr(self, name) for name in ("objective", "smoothing", "bins", "missing")}
-        classifier.set_params(**{name: _value(str(value)) for name, value in shared.items() if value})
+        if kind in _COMPOUND and (self.cost or self.tune):
+            raise ValueError("--cost and --tune are for a classifier of one class variable.")
+        classifier = getattr(pgm_classifiers, (base or kind).name)().set_params(**self._shared(examples))
         if kind == Kind.ChainEnsemble:
             classifier = pgm_classifiers.BayesianChain(classifier)
         if base is not None:
@@ -83,7 +95,31 @@ class ModelOptions:
             raise ValueError(f"--set takes NAME=VALUE; got {odd[0]!r}.")
         pairs = (setting.split("=", 1) for setting in self.settings or ())
         classifier.set_params(**{name.replace("-", "_"): _value(text) for name, text in pairs})
+        if self.tune:
+            if self.cost or examples.weights is not None:
+                raise ValueError("--tune cannot be used with --cost or --weight.")
+            measure = "F" if self.tune == Tuned.F else "geometric mean"
+            classifier = pgm_classifiers.tune_threshold(classifier, measure, self.positive)
         return classifier, examples.y(several=kind in _COMPOUND and kind not in _HIERARCHICAL)
+
+    def _shared(self, examples: Examples) -> dict[str, Any]:
+        texts = {name: getattr(self, name) for name in ("objective", "smoothing", "bins", "missing")}
+        values = {name: _value(str(text)) for name, text in (texts | {"class_prior": self.prior}).items() if text}
+        others = {"categorical": self.categorical, "oversample": 1.0 * self.oversample, "costs": self._costs(examples)}
+        return values | {name: value for name, value in others.items() if value}
+
+    def _costs(self, examples: Examples) -> dict[str, dict[str, Any]]:
+        """A class may have a colon in its name, so the one to split at is the one after a class."""
+        costs: dict[str, dict[str, Any]] = {}
+        for entry in self.cost or ():
+            pair, _, amount = entry.rpartition("=")
+            colons = [place for place, character in enumerate(pair) if character == ":"]
+            if not colons:
+                raise ValueError(f"--cost takes TRUE:PREDICTED=COST; got {entry!r}.")
+            classes = set(map(str, examples.targets.iloc[:, 0].unique()))
+            at = next((place for place in colons if pair[:place] in classes), colons[0])
+            costs.setdefault(pair[:at], {})[pair[at + 1 :]] = _value(amount)
+        return costs
 
     def _kinds(self, kind: Kind | None, examples: Examples) -> tuple[Kind, Kind | None]:
         """Where the data need a compound classifier and `kind` is none, it is the base of the usual one."""

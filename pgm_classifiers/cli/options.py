@@ -33,9 +33,11 @@ class FileOptions:
         table.index += 1
         return table
 
-    def read_for(self, classifier: Any, path: Path) -> Any:
-        """The table, typed and named as a model has its columns."""
-        variables = {str(name): variable for name, variable in classifier.variables_.items()}
+    def read_for(self, classifiers: list[Any], path: Path) -> Any:
+        """The table, typed and named as some models have their columns."""
+        if any(hasattr(classifier, "words_") for classifier in classifiers):
+            raise ValueError("This model classifies documents: use 'pgmc text predict'.")
+        variables = {str(name): variable for each in classifiers for name, variable in each.variables_.items()}
         return self.read(path, variables=variables).rename(columns={key: v.name for key, v in variables.items()})
 
 

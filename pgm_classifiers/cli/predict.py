@@ -1,6 +1,5 @@
 """``pgmc predict``."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +7,6 @@ from typing import Annotated, Any
 from typer import Option
 
 import pgm_classifiers
-from pgm_classifiers.atomic import replacing
 from pgm_classifiers.cli.options import Data, FileOptions, SavedModel, check_columns
 from pgm_classifiers.cli.terminal import blaming, check_output, say, step
 
@@ -36,7 +34,7 @@ def predict(
         check_output(out, model, data)
     with step(f"Opening {model}"):
         from pgm_classifiers.cli.results import classify
-        from pgm_classifiers.formats.csv_output import write_csv
+        from pgm_classifiers.formats.csv_output import save_csv
 
         classifier = pgm_classifiers.load(model)
     if unknown is not None:
@@ -45,7 +43,7 @@ def predict(
         if not hasattr(classifier, "hierarchy_"):
             raise ValueError("--threshold is for a hierarchical model.")
         classifier.set_params(threshold=threshold)
-    table = file.read_for(classifier, data)
+    table = file.read_for([classifier], data)
     check_columns(data, table.rename(columns=str), keep or [])
     with step(f"Classifying {len(table):,} rows"):
         with blaming(data):
@@ -53,11 +51,7 @@ def predict(
         result = table.rename(columns=str)[list(dict.fromkeys(keep or ()))]
         for part in (predicted, shares):
             result = result.join(part.rename(columns={name: f"predicted {name}" for name in result}))
-        if out is not None:
-            with replacing(out) as stream:
-                write_csv(result, stream, raw)
-    if out is None:
-        write_csv(result, sys.stdout.buffer, raw)
+    save_csv(result, out, raw)
     if verdict:
         say(verdict)
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
 from pgm_classifiers.messages import listing
-from pgm_classifiers.variables.path_labels import AND, INDICATORS, LISTS
+from pgm_classifiers.variables.path_labels import AND, INDICATORS, LEVELS, LISTS
 
 
 class Results(NamedTuple):
@@ -37,14 +37,22 @@ def classify(classifier: Any, rows: pd.DataFrame, proba: bool, known: list[str])
     return Results(predicted, pd.DataFrame(shares, rows.index), verdict)
 
 
+def target_names(classifier: Any) -> list[str]:
+    """The columns that hold what a model predicts."""
+    if not isinstance(classifier, OverHierarchy):
+        return list(map(str, classifier.labels_ if hasattr(classifier, "labels_") else [classifier.target_]))
+    form = classifier._form
+    unnamed = "level {}" if form.kind == LEVELS else "class"
+    return [unnamed.format(place) if name is None else str(name) for place, name in enumerate(form.columns, 1)]
+
+
 def _paths(classifier: OverHierarchy, rows: pd.DataFrame, proba: bool) -> Results:
     answers, form = classifier.predict(rows), classifier._form
     predicted = pd.DataFrame(
         [AND.join(map(str, own)) for own in answers] if form.kind == LISTS else answers, rows.index
     )
-    given = dict(enumerate(form.columns))
-    unnamed = "class" if answers.ndim == 1 else "level {}"
-    predicted.columns = [unnamed.format(j + 1) if given.get(j) is None else str(given[j]) for j in predicted.columns]
+    names = target_names(classifier)
+    predicted.columns = [*names, *(f"level {j + 1}" for j in range(len(names), predicted.shape[1]))]
     nodes = classifier.predict_node_proba(rows).iloc[:, 1:] if proba else rows.iloc[:, :0]
     truth, verdict = rows.reindex(columns=predicted.columns), ""
     if (judged := truth.notna().any(axis=1).to_numpy()).any() and set(truth) <= set(rows):

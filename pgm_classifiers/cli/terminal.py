@@ -14,7 +14,16 @@ _LONG_SECONDS = 3.0
 
 def say(message: object) -> None:
     """One line, with no control characters from a user's file in it."""
-    print("".join(character if character.isprintable() else " " for character in str(message)), file=sys.stderr)
+    print(_printable(str(message)), file=sys.stderr)
+
+
+def show(*blocks: str) -> None:
+    """Results to read, on standard output, with a blank line between them."""
+    print("\n\n".join("\n".join(map(_printable, block.split("\n"))) for block in blocks))
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 @contextmanager
@@ -55,7 +64,7 @@ def step(doing: str) -> Iterator[None]:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def blaming(path: object) -> Iterator[None]:
     """Name the file whose rows an error is about."""
     try:
         yield
@@ -66,6 +75,6 @@ def blaming(path: Path) -> Iterator[None]:
 def check_output(out: Path, *inputs: Path | None) -> None:
     """Refuse, before any work, to write over an input or into a folder that is not there."""
     if any(path is not None and out.exists() and path.exists() and out.samefile(path) for path in inputs):
-        raise ValueError(f"{out} is also an input; choose another name for --out.")
+        raise ValueError(f"{out} is also an input; choose another name for the output.")
     if out.is_dir() or not out.parent.is_dir():
         raise ValueError(f"{out} is a folder." if out.is_dir() else f"{out}: there is no folder {out.parent}.")

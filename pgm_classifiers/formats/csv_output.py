@@ -1,10 +1,13 @@
 """Write CSV that a spreadsheet shows as it stands."""
 
 import re
+import sys
+from contextlib import nullcontext
 from typing import Any, BinaryIO
 
 import pandas as pd
 
+from pgm_classifiers.atomic import PathLike, replacing
 from pgm_classifiers.variables.variable import as_number
 
 _FORMULA = re.compile(r"\s*[=@+-].*[\w(\"']", re.DOTALL)
@@ -18,6 +21,12 @@ def write_csv(frame: pd.DataFrame, stream: BinaryIO, raw: bool = False) -> None:
             column = frame.iloc[:, position].astype(object)
             safe.isetitem(position, column.map({value: _as_text(value) for value in column.dropna().unique()}))
     safe.to_csv(stream, index=False, encoding="utf-8", lineterminator="\n")
+
+
+def save_csv(frame: pd.DataFrame, path: PathLike | None, raw: bool = False) -> None:
+    """``write_csv`` to a file, whole or not at all, or to standard output if there is no `path`."""
+    with nullcontext(sys.stdout.buffer) if path is None else replacing(path) as stream:
+        write_csv(frame, stream, raw)
 
 
 def _as_text(value: Any) -> Any:

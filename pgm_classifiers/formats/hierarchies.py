@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import networkx as nx
+import pandas as pd
 
 from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.formats.plain_files import naming, read_text
@@ -23,8 +24,11 @@ def read_hierarchy(path: PathLike, *, separator: str = "/", dag: bool = False, e
         return parse_hierarchy(read_text(path, encoding), separator, dag).graph()
 
 
-def as_hierarchy(given: Any, separator: str, dag: bool) -> Hierarchy:
-    """What the ``hierarchy`` parameter names: a graph, a list of arcs or of paths, or a file."""
+def declared_hierarchy(given: Any, y: Any, separator: str, dag: bool) -> Hierarchy | None:
+    """The ``hierarchy`` parameter's graph, arcs, paths or file; or else what a Clus file declared for y, if any."""
+    if given is None:
+        content = y.attrs.get("hierarchy") if isinstance(y, pd.Series) else None
+        return None if content is None else parse_hierarchy(content, "/", dag)
     if isinstance(given, str | os.PathLike):
         given = read_hierarchy(given, separator=separator, dag=dag)
     elif isinstance(given, list | tuple | set) and all(isinstance(entry, str) for entry in given):

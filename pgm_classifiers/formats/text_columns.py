@@ -9,6 +9,7 @@ import pandas as pd
 
 from pgm_classifiers.arrays import Array, Ints
 from pgm_classifiers.messages import warn
+from pgm_classifiers.variables.intervals import bin_names
 from pgm_classifiers.variables.variable import Variable
 
 GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
@@ -33,6 +34,13 @@ def typed_columns(
         else:
             columns[name] = column.as_written() if name in text or variables is not None else column.read()
     return pd.DataFrame(columns, index=cells.index)
+
+
+def variable_like(column: pd.Series) -> Variable:
+    """A variable by which another file's column is read as this one was."""
+    if column.dtype.kind in "iuf" and column.notna().any():
+        return Variable(column.name, bin_names(()), ())
+    return Variable(column.name, tuple(map(str, column.dropna().unique())) or ("text",))
 
 
 class _Column:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pgm_classifiers.arrays import Floats
 from pgm_classifiers.learning.expert_tables import Declaration, read_expert_table
 from pgm_classifiers.learning.smoothing import Smoothing
 from pgm_classifiers.learning.tables import estimate
@@ -79,8 +80,8 @@ def with_class_prior(model: Model, class_prior: Any, *, relative: bool = False) 
     node, target = model.nodes[model.target], model.variables[model.target]
     if node.family.parents:
         raise ValueError(
-            f"class_prior needs a class with no parents, and {model.target!r} has {listing(node.family.parents)}. "
-            "Change its table with set_cpt instead."
+            f"class_prior and oversample need a class with no parents, and {model.target!r} has "
+            f"{listing(node.family.parents)}. Change its table with set_cpt instead."
         )
     classes = [target.states[code] for code in model.class_order]
     if isinstance(class_prior, str) and class_prior == "uniform":
@@ -100,6 +101,17 @@ def with_class_prior(model: Model, class_prior: Any, *, relative: bool = False) 
         prior = prior * np.divide(node.table, node.counts, out=np.zeros_like(prior), where=node.counts > 0)
         prior /= prior.sum()
     return model.with_nodes(replace(node, table=prior, expert=None))
+
+
+def oversampled_prior(model: Model, share: float) -> Floats:
+    """The classes' frequencies, in sorted order, once each that has rows is raised to `share` of the largest.
+
+    Repeating all of a class's rows alike changes nothing else that is counted given the class.
+    """
+    counts = model.nodes[model.target].counts
+    counts = counts.reshape(-1, counts.shape[-1]).sum(axis=0)[model.class_order]
+    raised = np.maximum(counts, share * counts.max()) * (counts > 0)
+    return raised / raised.sum()
 
 
 def _weight(parameter: str, weight: Any) -> float:

@@ -19,10 +19,11 @@ from pgm_classifiers.classifiers.network import NetworkClassifier
 from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
 from pgm_classifiers.classifiers.powerset import LabelPowerset
 from pgm_classifiers.classifiers.semi_naive import SemiNaiveBayes
+from pgm_classifiers.classifiers.text import TextClassifier
 from pgm_classifiers.learning.node_operations import Step
 from pgm_classifiers.learning.node_scores import Score
 from pgm_classifiers.persistence.hierarchies import hierarchical_record, restore_hierarchical
-from pgm_classifiers.persistence.models import model_from, model_record
+from pgm_classifiers.persistence.models import model_from, model_record, require
 from pgm_classifiers.persistence.multilabel import multilabel_record, restore_multilabel
 from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
 from pgm_classifiers.persistence.values import from_json, to_json
@@ -33,7 +34,7 @@ _KINDS: dict[str, Any] = {
     for kind in (
         *(NaiveBayes, SemiNaiveBayes, TAN, KDB, AODE, NetworkEnsemble, NetworkClassifier),
         *(BinaryRelevance, BayesianChain, ChainEnsemble, LabelPowerset, MultidimensionalNetwork),
-        *(HierarchicalClassifier, HierarchicalMultiLabel),
+        *(HierarchicalClassifier, HierarchicalMultiLabel, TextClassifier),
     )
 }
 
@@ -45,6 +46,12 @@ def classifier_record(classifier: Any, numbers: NumberWriter) -> dict[str, Any]:
         record |= {"columns": to_json(list(classifier._columns)), "named": classifier._named}
         learned = hierarchical_record if isinstance(classifier, OverHierarchy) else multilabel_record
         return record | learned(classifier, numbers, classifier_record)
+    if isinstance(classifier, TextClassifier):
+        check_is_fitted(classifier)
+        return record | {
+            "words": to_json(classifier.words_),
+            "members": [classifier_record(classifier.classifier_, numbers)],
+        }
     model = classifier._any_model
     if isinstance(classifier, Composite):
         return record | {"members": [classifier_record(member, numbers) for member in classifier.members_]}
@@ -59,6 +66,11 @@ def classifier_from(record: dict[str, Any], numbers: NumberReader) -> Any:
         classifier._columns, classifier._named = tuple(from_json(record["columns"])), bool(record["named"])
         restore = restore_hierarchical if isinstance(classifier, OverHierarchy) else restore_multilabel
         return restore(classifier, record, numbers, classifier_from)
+    if isinstance(classifier, TextClassifier):
+        classifier.words_ = from_json(record["words"])
+        classifier.classifier_ = classifier_from(record["members"][0], numbers)
+        require(tuple(classifier.words_.index) == classifier.classifier_._any_model.columns, "the words differ")
+        return classifier
     if isinstance(classifier, Composite):
         classifier.members_ = [classifier_from(member, numbers) for member in record["members"]]
         classifier._predictors()

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from pgm_classifiers.arrays import Floats
 from pgm_classifiers.variables.hierarchy import Hierarchy
@@ -18,12 +19,13 @@ class Overlap(NamedTuple):
     exact: float
 
 
-def overlap(truth: PathLabels, guess: PathLabels, hierarchy: Hierarchy, weights: Floats) -> Overlap:
-    """A label stands for its node and all its ancestors but the root. The counts are pooled over the rows."""
-    true, guessed = (
-        hierarchy.members([place.node for place in own] for own in labels.located(hierarchy)[1])[labels.index]
-        for labels in (truth, guess)
-    )
+def node_sets(labels: PathLabels, hierarchy: Hierarchy) -> sparse.csr_array:
+    """Rows x nodes: a label stands for its node and all its ancestors."""
+    return hierarchy.members([place.node for place in own] for own in labels.located(hierarchy)[1])[labels.index]
+
+
+def overlap(true: sparse.csr_array, guessed: sparse.csr_array, weights: Floats) -> Overlap:
+    """Compare node sets, without the root that each has. The counts are pooled over the rows."""
     sizes = np.array([np.diff(nodes.indptr) - 1 for nodes in (true.multiply(guessed).tocsr(), guessed, true)])
     both, n_guessed, n_true = (sizes * weights).sum(axis=1).tolist()
     exact = float(np.average((sizes == sizes[0]).all(axis=0), weights=weights))

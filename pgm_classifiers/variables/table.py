@@ -188,6 +188,11 @@ def as_table(X: Any, names: Sequence[Name] | None = None) -> Table:
     return X if isinstance(X, Table) else Table(X, names)
 
 
+def blank_table(n_rows: int) -> Table:
+    """Rows with no columns, to check labels and weights against."""
+    return Table(np.empty((n_rows, 0)))
+
+
 def one_row(row: Any, named: bool) -> Any:
     """A row that may have one dimension as a table. A Series is matched by name if the model's columns are `named`."""
     if isinstance(row, pd.Series) and named:

@@ -17,14 +17,19 @@ _MOST_ROWS = 12
 _MOST_COLUMNS = 16
 
 
+def shortened(value: object, longest: int) -> str:
+    """Any value as one printable line."""
+    text = "".join(character if character.isprintable() else " " for character in str(value))
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
 def escaped(value: object, longest: int = _LONGEST_TEXT) -> str:
     """Any value as text that Graphviz shows literally.
 
     >>> escaped('<b> & "c"')
     '&lt;b&gt; &amp; &quot;c&quot;'
     """
-    text = "".join(character if character.isprintable() else " " for character in str(value))
-    text = text if len(text) <= longest else f"{text[: longest - 1]}…"
+    text = shortened(value, longest)
     # Graphviz replaces \N and the like even in HTML labels, and rejects an element with no text.
     return html.escape(text if text.strip() else f"'{text}'").replace("\\", "\\\\")
 

@@ -1,0 +1,1 @@
+"""The papers' applications, built from the rest of the library."""

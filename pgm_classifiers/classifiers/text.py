@@ -1,0 +1,104 @@
+"""A classifier of raw documents."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.utils.validation import check_is_fitted
+
+from pgm_classifiers.arrays import Array, Floats
+from pgm_classifiers.classifiers.base import BayesClassifier
+from pgm_classifiers.classifiers.naive import NaiveBayes
+from pgm_classifiers.classifiers.saving import Saving
+from pgm_classifiers.classifiers.selector import InformationGainSelector
+from pgm_classifiers.variables.labels import Labels, read_labels
+from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.variable import unused
+from pgm_classifiers.variables.words import as_documents, words_of_all
+from pgm_classifiers.views.drawing import Drawing
+
+
+@dataclass(eq=False, repr=False)
+class TextClassifier(Saving, ClassifierMixin, BaseEstimator):
+    """Choose the `k` most telling words, and learn a network, ``classifier_``, over whether a document has each.
+
+    Parameters
+    ----------
+    base : classifier
+        ``NaiveBayes()`` by default, or any other of this library for one class variable.
+    k, weighting : see `InformationGainSelector`
+    stop_words : list of words never to choose
+
+    >>> documents = ["crude oil rose", "oil output fell", "wheat crop rose", "wheat exports fell"]
+    >>> model = TextClassifier(k=2).fit(documents, ["energy", "energy", "grain", "grain"])
+    >>> model.words_.index.tolist(), model.predict(["More OIL!"]).tolist()
+    (['oil', 'wheat'], ['energy'])
+    """
+
+    base: Any = None
+    _: KW_ONLY
+    k: int | str = 800
+    weighting: str = "improved"
+    stop_words: Any = None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from a text and a class for each document. ``words_`` then has the chosen words and their factors."""
+        base = NaiveBayes() if self.base is None else self.base
+        if not isinstance(base, BayesClassifier):
+            raise ValueError(f"base must be one of this library's classifiers of one class variable; got {base!r}.")
+        if isinstance(self.stop_words, str):
+            raise ValueError(f"stop_words must be a list of words; got {self.stop_words!r}.")
+        counts, terms = count_words(as_documents(X), {str(word).lower() for word in self.stop_words or ()})
+        labels = read_labels(y, Table(counts, terms))
+        factors = InformationGainSelector(self.k, self.weighting).fit(counts, labels).factors(terms)
+        chosen = factors[factors.pop("selected")]
+        table = presence(counts[:, pd.Index(terms).get_indexer(chosen.index)], chosen.index.tolist())
+        labels = Labels(
+            unused("class" if labels.name is None else labels.name, table.names), labels.values, labels.index
+        )
+        self.classifier_: Any = clone(base).set_params(unknown="ignore").fit(table, labels)
+        self.words_: pd.DataFrame = chosen
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each document's class."""
+        return self.decide(self.predict_proba(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """P(class | the chosen words that a document has and lacks), with a column for each of ``classes_``."""
+        check_is_fitted(self)
+        words = self.words_.index.tolist()
+        counts = CountVectorizer(analyzer=iter, vocabulary=words).transform(words_of_all(as_documents(X)))
+        return self.classifier_.predict_proba(presence(counts, words))
+
+    def decide(self, posteriors: Floats) -> Array:
+        """What ``predict`` returns for documents whose ``predict_proba`` you have already."""
+        return self.classifier_.decide(posteriors)
+
+    def draw(self, cpts: bool = False, max_nodes: int | None = 25) -> Drawing:
+        """The network, cut down to the words that matter most."""
+        check_is_fitted(self)
+        return self.classifier_.draw(cpts=cpts, max_nodes=max_nodes)
+
+    @property
+    def classes_(self) -> Array:
+        check_is_fitted(self)
+        return self.classifier_.classes_
+
+
+def count_words(documents: list[str], without: Any = ()) -> tuple[Any, list[str]]:
+    """The sparse document-term matrix, and its terms."""
+    found = [[word for word in own if word not in without] for own in words_of_all(documents)]
+    if not any(found):
+        raise ValueError(f"There is no word of two letters or more in the {len(documents):,} documents.")
+    vectorizer = CountVectorizer(analyzer=iter)
+    return vectorizer.fit_transform(found), vectorizer.get_feature_names_out().tolist()
+
+
+def presence(counts: Any, words: list[str] | None = None) -> Table:
+    """1 where a document has a word."""
+    return Table(sparse.csr_array(counts > 0, dtype=np.int8), words)

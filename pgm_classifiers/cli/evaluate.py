@@ -1,0 +1,105 @@
+"""``pgmc evaluate``."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import pgm_classifiers
+from pgm_classifiers.cli.examples import ColumnOptions, Examples
+from pgm_classifiers.cli.models import Kind, ModelOptions
+from pgm_classifiers.cli.options import FileOptions
+from pgm_classifiers.cli.terminal import blaming, check_output, say, show, step
+
+_MOST_ROWS, _MOST_CLASSES = 30, 12
+
+
+def evaluate(
+    files: Annotated[list[Path], Argument(metavar="[MODEL]... DATA", help="A table, after any saved models to test.")],
+    columns: ColumnOptions,
+    parameters: ModelOptions,
+    file: FileOptions,
+    model: Annotated[list[Kind] | None, Option(help="A kind of classifier to learn. Repeatable, to compare.")] = None,
+    folds: Annotated[int, Option(min=2, help="The folds of cross-validation.")] = 5,
+    group: Annotated[str | None, Option(help="A column whose equal values keep rows in one fold.")] = None,
+    seed: Annotated[int, Option(min=0, help="Shuffles the folds.")] = 0,
+    test: Annotated[Path | None, Option(help="Learn from all of DATA, and test on this table.")] = None,
+    out: Annotated[Path | None, Option(help="Write the summary here as CSV.")] = None,
+    plot: Annotated[Path | None, Option(help="Write the curves and the confusion matrix: .svg, .png or .pdf.")] = None,
+) -> None:
+    """Measure classifiers by cross-validation or on a test file, beside the majority-class baseline."""
+    *saved, data = files
+    for path in filter(None, (out, plot)):
+        check_output(path, *files, test, columns.labels, parameters.hierarchy)
+    if plot is not None:
+        from pgm_classifiers.views.plots import plot_format
+
+        plot_format(plot)
+    if saved and (model or test or group or replace(parameters, positive=None) != ModelOptions()):
+        raise ValueError("A saved model is tested as it is, on DATA: leave out the options that are about learning.")
+    if saved:
+        models, examples, y, options = _saved(saved, data, columns, file)
+    else:
+        columns = replace(columns, drop=[*(columns.drop or ()), *([group] if group else ())])
+        paths = parameters.takes_paths(*model or ())
+        examples = columns.read(data, file, paths)
+        models, y = _built(list(dict.fromkeys(model or [])), parameters, examples)
+        options = {"cv": folds, "random_state": seed, "groups": examples.dropped[group] if group else None}
+        if test is not None:
+            tested = columns.read_like(examples, test, file, paths)
+            options["test"] = tested.X, tested.y(y.ndim == 2), tested.weights
+    with step(f"Evaluating on {len(y):,} rows"):
+        with blaming(data if test is None else f"{data} and {test}"):
+            results = pgm_classifiers.evaluate(
+                models, examples.X, y, positive=parameters.positive, sample_weight=examples.weights, **options
+            )
+        blocks = _report(results, next(iter(models)))
+        _write(results, out, plot)
+    show(*blocks)
+    if written := [str(path) for path in (out, plot) if path]:
+        say(f"Saved {' and '.join(written)}.")
+
+
+def _built(kinds: list[Kind], parameters: ModelOptions, examples: Examples) -> tuple[dict[str, Any], Any]:
+    built = [parameters.build(kind, examples) for kind in kinds] or [parameters.build(None, examples)]
+    names = [kind.value for kind in kinds] or [
+        Kind[type(getattr(built[0][0], "estimator", built[0][0])).__name__].value
+    ]
+    return {name: classifier for name, (classifier, _) in zip(names, built, strict=True)}, built[0][1]
+
+
+def _saved(
+    saved: list[Path], data: Path, columns: ColumnOptions, file: FileOptions
+) -> tuple[dict[str, Any], Examples, Any, dict[str, Any]]:
+    with step(f"Opening {saved[0]}"):
+        from pgm_classifiers.cli.results import target_names
+
+        models = {str(path): pgm_classifiers.load(path) for path in saved}
+    first = models[str(saved[0])]
+    table = file.read_for(list(models.values()), data)
+    examples = replace(columns, target=columns.target or target_names(first)).split(table, data, paths=True)
+    return models, examples, examples.y(hasattr(first, "labels_")), {"cv": "prefit"}
+
+
+def _report(results: Any, first: str) -> list[str]:
+    per_class = results.per_class.loc[first]
+    largest = per_class.index.isin(per_class.iloc[:, -1].nlargest(_MOST_ROWS).index)
+    part = f", the {_MOST_ROWS} largest of {len(per_class):,}" * (len(per_class) > _MOST_ROWS)
+    counts = {per_class.columns[-1]: "{:,.10g}".format}
+    table = per_class[largest].rename_axis(None).to_string(na_rep="-", float_format="{:.3f}".format, formatters=counts)
+    blocks = [repr(results), f"{first}, by {per_class.index.name}{part}:\n{table}"]
+    if per_class.index.name == "class" and len(per_class) <= _MOST_CLASSES:
+        blocks.append(f"{first}, confusion:\n{results.confusion().to_string()}")
+    return blocks
+
+
+def _write(results: Any, out: Path | None, plot: Path | None) -> None:
+    from pgm_classifiers.formats.csv_output import save_csv
+
+    if plot is not None:
+        results.plot().save(plot)
+    if out is not None:
+        summary = results.summary
+        names = [model if part == "score" else f"{model} {part}" for model, part in summary.columns]
+        save_csv(summary.set_axis(names, axis=1).reset_index(), out)

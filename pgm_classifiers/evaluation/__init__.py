@@ -1,0 +1,1 @@
+"""Measures, cross-validation, model comparison and their plots."""

@@ -1,0 +1,101 @@
+"""Evaluating paths in a hierarchy."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.metrics import average_precision_score, precision_recall_fscore_support
+
+from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
+from pgm_classifiers.evaluation.tasks import Outcomes, Task, confusion_table
+from pgm_classifiers.variables.hierarchy import Hierarchy
+from pgm_classifiers.variables.overlap import node_sets, overlap
+from pgm_classifiers.variables.path_labels import AND, read_paths
+from pgm_classifiers.variables.table import blank_table
+
+
+class Paths(Task):
+    """Labels are rows x nodes, and an event is a node other than the root. `reader` says how y is read.
+
+    A flat classifier of the same labels can be measured too.
+    """
+
+    def __init__(self, reader: OverHierarchy, ys: list[Any], fitted: bool) -> None:
+        self.reader, self.several = reader, reader.__sklearn_tags__().classifier_tags.multi_label
+        labels = [reader._paths(y, blank_table(len(y))) for y in ys]
+        declared = reader._covering(labels) if fitted else reader._declared_for(ys[0])
+        paths = (label for own in labels for label in own.distinct)
+        self.hierarchy = declared or Hierarchy.of_paths(paths, reader.separator, reader.dag)
+        self.events = list(self.hierarchy.ids[1:])
+
+    def encoded(self, y: Any) -> Array:
+        return node_sets(self.reader._paths(y, blank_table(len(y))), self.hierarchy).toarray()
+
+    def predicted(self, model: Any, X: Any) -> Array:
+        last, predicted = final_step(model), model.predict(X)
+        return self.encoded(last._as_given(predicted) if isinstance(last, OverHierarchy) else predicted)
+
+    def shares(self, model: Any, X: Any) -> Floats:
+        last = final_step(model)
+        if isinstance(last, OverHierarchy):
+            nodes = last.predict_node_proba(X if last is model else _transformed(model, X))
+            return nodes.reindex(columns=self.events, fill_value=0.0).to_numpy()
+        classes = node_sets(read_paths(model.classes_, self.reader.separator, self.several), self.hierarchy)
+        return np.minimum(model.predict_proba(X) @ classes.astype(np.float64), 1)[:, 1:]
+
+    def happened(self, truth: Array) -> Floats:
+        return truth[:, 1:].astype(np.float64)
+
+    def majority(self, truth: Array, weights: Floats) -> Array:
+        if self.several:
+            return weights @ truth > weights.sum() / 2
+        labels = _distinct(truth)
+        return truth[np.argmax(labels == np.bincount(labels, weights).argmax())]
+
+    def measures(self, outcomes: Outcomes) -> dict[str, float]:
+        truth, guess, shares, weights = outcomes
+        found, area = overlap(sparse.csr_array(truth), sparse.csr_array(guess), weights), np.nan
+        if truth[:, 1:].any() and not np.isnan(shares).any():
+            area = average_precision_score(
+                truth[:, 1:].ravel(), shares.ravel(), sample_weight=weights.repeat(shares.shape[1])
+            )
+        names = "hierarchical precision", "hierarchical recall", "hierarchical F", "exact match", "pooled PR area"
+        return dict(zip(names, (*found, area), strict=True))
+
+    def per_class(self, outcomes: Outcomes) -> pd.DataFrame:
+        true, guessed = sparse.csr_array(outcomes.truth), sparse.csr_array(outcomes.guess)
+        parts = precision_recall_fscore_support(true, guessed, sample_weight=outcomes.weights, zero_division=np.nan)
+        index = pd.Index(self.hierarchy.ids, name="node", tupleize_cols=False)
+        return pd.DataFrame(np.transpose(parts), index, ["precision", "recall", "F", "rows"]).iloc[1:]
+
+    def confusion(self, outcomes: Outcomes) -> pd.DataFrame:
+        if self.several:
+            return super().confusion(outcomes)
+        rows = np.vstack([outcomes.truth, outcomes.guess])
+        _, first, index = np.unique(_distinct(rows), return_index=True, return_inverse=True)
+        ends = (self.hierarchy.most_specific(np.flatnonzero(row).tolist()) for row in rows[first])
+        names, codes = np.unique(
+            [AND.join(str(self.hierarchy.ids[n]) for n in own) for own in ends], return_inverse=True
+        )
+        truth, guess = codes[index].reshape(2, -1)
+        return confusion_table(truth, guess, outcomes.weights, names.tolist())
+
+    def strata(self, truth: Array) -> Ints | None:
+        return None if self.several else _distinct(truth)
+
+
+def final_step(model: Any) -> Any:
+    """The classifier at the end of a pipeline, or the model itself."""
+    return final_step(model.steps[-1][1]) if hasattr(model, "steps") else model
+
+
+def _transformed(pipeline: Any, X: Any) -> Any:
+    for _, step in pipeline.steps[:-1]:
+        X = step.transform(X) if hasattr(step, "transform") else X
+    return X
+
+
+def _distinct(rows: Array) -> Ints:
+    return pd.factorize(np.fromiter(map(bytes, np.packbits(rows, axis=1)), object, len(rows)))[0]

@@ -1,0 +1,96 @@
+"""Evaluating several class variables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.metrics import f1_score, jaccard_score
+
+from pgm_classifiers.arrays import Array, Floats
+from pgm_classifiers.evaluation.measures import shared_classes
+from pgm_classifiers.evaluation.tasks import Outcomes, Task, spread_over
+from pgm_classifiers.variables.label_table import LabelSpace
+from pgm_classifiers.variables.table import Table, blank_table
+from pgm_classifiers.variables.variable import GAP, Variable
+
+
+class SeveralLabels(Task):
+    """An event is a label being *on*: having a value other than 0 or, if it has no 0, than its commonest value.
+
+    `tables` are the label tables that will be tested, and `known` any further values of each label.
+    """
+
+    def __init__(self, tables: list[Any], known: list[Array] | None = None) -> None:
+        frames = [pd.DataFrame(table.toarray() if sparse.issparse(table) else table) for table in tables]
+        names = tuple(frames[0].columns)
+        columns = [
+            [frame[name] if name in frame else frame.iloc[:, j] for frame in frames] for j, name in enumerate(names)
+        ]
+        self.variables = [shared_classes(*own, *(known or [])[j : j + 1]) for j, own in enumerate(columns)]
+        self.space = LabelSpace(names, tuple(np.array(variable.states, object) for variable in self.variables))
+        offs = (_off(variable, line) for variable, line in zip(self.variables, self.encoded(tables[0]).T, strict=True))
+        on = [(j, code) for j, off in enumerate(offs) for code in range(self.space.sizes[j]) if code != off]
+        self.owners, self.codes = np.array(on, np.int64).reshape(-1, 2).T
+        self.events = [f"{names[j]}={self.variables[j].states[code]}" for j, code in on]
+
+    def encoded(self, y: Any) -> Array:
+        return self.space.encoded(y, blank_table(Table(y).n_rows), "y").T
+
+    def predicted(self, model: Any, X: Any) -> Array:
+        return self.encoded(model.predict(X))
+
+    def shares(self, model: Any, X: Any) -> Floats:
+        tables = model.predict_proba(X)
+        if not isinstance(tables, list):  # scikit-learn's chains and one-vs-rest give each label's chance of 1
+            return np.asarray(tables)[:, self.owners]
+        spread = [spread_over(*parts) for parts in zip(self.variables, model.classes_, tables, strict=True)]
+        starts = np.cumsum([0, *self.space.sizes])
+        return np.hstack(spread)[:, starts[self.owners] + self.codes]
+
+    def happened(self, truth: Array) -> Floats:
+        return np.where(truth[:, self.owners] == GAP, np.nan, truth[:, self.owners] == self.codes)
+
+    def majority(self, truth: Array, weights: Floats) -> Array:
+        return np.array([np.bincount(line + 1, weights, 2)[1:].argmax() for line in truth.T])
+
+    def measures(self, outcomes: Outcomes) -> dict[str, float]:
+        truth, guess, _, weights = outcomes
+        known, weights = truth != GAP, weights * (truth != GAP).any(axis=1)
+        if not weights.any():
+            return {}
+        true, guessed = self._indicators(outcomes)
+        options = {"sample_weight": weights, "labels": np.arange(true.shape[1])}
+        return {
+            "exact match": float(np.average(((truth == guess) | ~known).all(axis=1), weights=weights)),
+            "label accuracy": self._accuracies(outcomes).mean(),
+            "Jaccard": jaccard_score(true, guessed, average="samples", zero_division=1, **options),
+            "micro F": f1_score(true, guessed, average="micro", zero_division=np.nan, **options),
+            "macro F": self._event_f(outcomes).mean(),
+        }
+
+    def per_class(self, outcomes: Outcomes) -> pd.DataFrame:
+        rows = np.bincount(self.owners, outcomes.weights @ (self.happened(outcomes.truth) == 1), len(self.variables))
+        columns = {"accuracy": self._accuracies(outcomes), "F": self._event_f(outcomes).groupby(self.owners).mean()}
+        return pd.DataFrame(columns).assign(**{"rows on": rows}).set_axis(pd.Index(self.space.names, name="label"))
+
+    def _accuracies(self, outcomes: Outcomes) -> pd.Series:
+        truth, guess, _, weights = outcomes
+        return pd.Series(weights @ (truth == guess)) / (weights @ (truth != GAP))
+
+    def _event_f(self, outcomes: Outcomes) -> pd.Series:
+        """NaN for an event that no row has."""
+        true, guessed = self._indicators(outcomes)
+        scores = f1_score(true, guessed, average=None, zero_division=0, sample_weight=outcomes.weights)
+        return pd.Series(scores).where(true.any(axis=0))[: len(self.events)]
+
+    def _indicators(self, outcomes: Outcomes) -> tuple[Array, Array]:
+        """A gap is off on both sides. Two idle columns make scikit-learn take even one event as a table of labels."""
+        true, guessed = self.happened(outcomes.truth), self.happened(outcomes.guess)
+        return np.pad(true == 1, ((0, 0), (0, 2))), np.pad((guessed == 1) & ~np.isnan(true), ((0, 0), (0, 2)))
+
+
+def _off(variable: Variable, codes: Array) -> int:
+    if variable.position(0) >= 0 or variable.states == (1,):
+        return variable.position(0)
+    return int(np.bincount(codes[codes != GAP], minlength=1).argmax())

@@ -1,0 +1,140 @@
+"""Measures of predictions, each of which ``sklearn.metrics.make_scorer`` turns into a scorer."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from imblearn.metrics import geometric_mean_score, sensitivity_specificity_support
+from sklearn.metrics import precision_recall_fscore_support
+
+from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.formats.hierarchies import declared_hierarchy
+from pgm_classifiers.messages import listing
+from pgm_classifiers.variables.hierarchy import Hierarchy
+from pgm_classifiers.variables.labels import read_labels, read_weights
+from pgm_classifiers.variables.overlap import Overlap, node_sets, overlap
+from pgm_classifiers.variables.path_labels import read_paths
+from pgm_classifiers.variables.table import blank_table
+from pgm_classifiers.variables.variable import Variable, as_state, in_order
+
+
+def geometric_mean(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+    """The geometric mean of the recalls of the classes in `y_true` (Kubat and Matwin 1997).
+
+    >>> geometric_mean(["no"] * 3060 + ["yes"] * 11, ["no"] * 3071)
+    0.0
+    """
+    return _measure("geometric mean", y_true, y_pred, None, sample_weight)
+
+
+def sensitivity(y_true: Any, y_pred: Any, *, positive: Any = None, sample_weight: Any = None) -> float:
+    """The recall of the `positive` class: by default the rarer of two, and with more classes the mean over all."""
+    return _measure("sensitivity", y_true, y_pred, positive, sample_weight)
+
+
+def specificity(y_true: Any, y_pred: Any, *, positive: Any = None, sample_weight: Any = None) -> float:
+    """The share of other rows that are not taken for the `positive` class, which is as in ``sensitivity``."""
+    return _measure("specificity", y_true, y_pred, positive, sample_weight)
+
+
+def f_measure(y_true: Any, y_pred: Any, *, positive: Any = None, sample_weight: Any = None) -> float:
+    """The harmonic mean of precision and recall for the `positive` class, which is as in ``sensitivity``."""
+    return _measure("F", y_true, y_pred, positive, sample_weight)
+
+
+def hierarchical_precision(y_true: Any, y_pred: Any, **options: Any) -> float:
+    """The share of the predicted nodes, ancestors included, that are true. `options` are as in ``hierarchical_f``."""
+    return _overlap(y_true, y_pred, **options).precision
+
+
+def hierarchical_recall(y_true: Any, y_pred: Any, **options: Any) -> float:
+    """The share of the true nodes, ancestors included, that are predicted. `options` are as in ``hierarchical_f``."""
+    return _overlap(y_true, y_pred, **options).recall
+
+
+def hierarchical_f(y_true: Any, y_pred: Any, **options: Any) -> float:
+    """The harmonic mean of hierarchical precision and recall.
+
+    `options` are the classifiers' ``hierarchy``, ``separator`` and ``dag``; ``sample_weight``; and ``several``, if a
+    list in y holds a row's labels rather than its levels.
+
+    >>> hierarchical_f(["a/b"], ["a/c"])
+    0.5
+    """
+    return _overlap(y_true, y_pred, **options).f
+
+
+def class_table(truth: Ints, guess: Ints, weights: Floats, n_classes: int) -> pd.DataFrame:
+    """Each class against the rest. What has no denominator is 0, except the recall and F of a class with no rows."""
+    options = {"labels": np.arange(n_classes), "sample_weight": weights, "warn_for": ()}
+    precision, recall, f, rows = precision_recall_fscore_support(truth, guess, **options)
+    absent = np.where(rows > 0, 0, np.nan)
+    columns = {"precision": precision, "recall": recall + absent, "F": f + absent}
+    return pd.DataFrame(
+        columns | {"specificity": sensitivity_specificity_support(truth, guess, **options)[1], "rows": rows}
+    )
+
+
+def class_measures(truth: Ints, guess: Ints, weights: Floats, n_classes: int, positive: int | None) -> dict[str, float]:
+    """Means over classes take those that have rows. Without a `positive` class, such means stand in for its values."""
+    table = class_table(truth, guess, weights, n_classes)
+    present = np.flatnonzero(table["rows"] > 0)
+    macro = table.iloc[present].mean()
+    own = macro if positive is None else table.iloc[positive]
+    lumped = np.where(np.isin(guess, present), guess, n_classes)
+    return {
+        "accuracy": float(np.average(truth == guess, weights=weights)),
+        "sensitivity": own["recall"],
+        "specificity": own["specificity"],
+        "geometric mean": float(geometric_mean_score(truth, lumped, labels=present, sample_weight=weights)),
+        "precision": own["precision"],
+        "F": own["F"],
+        **{f"macro {name}": macro[name] for name in ("precision", "recall", "F")},
+    }
+
+
+def shared_classes(*columns: Any) -> Variable:
+    """The classes of all these columns. One that is only spelt differently from an earlier one is that one."""
+    classes = Variable("class", ())
+    for column in columns:
+        new = [as_state(value) for value in pd.unique(np.asarray(column, object).ravel()) if not pd.isna(value)]
+        classes = Variable("class", in_order([*classes.states, *(s for s in new if classes.position(s) < 0)]))
+    return classes
+
+
+def class_codes(y: Any, classes: Variable) -> Ints:
+    return read_labels(y, blank_table(len(y))).codes(classes)
+
+
+def positive_class(classes: Variable, totals: Floats, positive: Any) -> int | None:
+    """The named class; or else, of two that have rows, the rarer, and the later if they tie."""
+    if positive is not None:
+        if classes.position(positive) < 0:
+            raise ValueError(f"positive is {positive!r}, but the classes are {listing(classes.states)}.")
+        return classes.position(positive)
+    present = np.flatnonzero(totals) if len(totals) > 2 else np.arange(len(totals))
+    return int(present[int(totals[present[1]] <= totals[present[0]])]) if len(present) == 2 else None
+
+
+def _measure(name: str, y_true: Any, y_pred: Any, positive: Any, sample_weight: Any) -> float:
+    classes, weights = shared_classes(y_true, y_pred), read_weights(sample_weight, blank_table(len(y_true)))
+    truth, guess, n_classes = class_codes(y_true, classes), class_codes(y_pred, classes), len(classes.states)
+    chosen = positive_class(classes, np.bincount(truth, weights, n_classes).astype(np.float64), positive)
+    return float(class_measures(truth, guess, weights, n_classes, chosen)[name])
+
+
+def _overlap(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    hierarchy: Any = None,
+    separator: str = "/",
+    dag: bool = False,
+    several: bool = False,
+    sample_weight: Any = None,
+) -> Overlap:
+    rows = blank_table(len(y_true))
+    truth, guess = (read_paths(y, separator, several, rows) for y in (y_true, y_pred))
+    labels = [label for label in (*truth.distinct, *guess.distinct) if label != ("root",)]
+    found = declared_hierarchy(hierarchy, y_true, separator, dag) or Hierarchy.of_paths(labels, separator, dag)
+    return overlap(node_sets(truth, found), node_sets(guess, found), read_weights(sample_weight, rows))

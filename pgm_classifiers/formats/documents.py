@@ -1,0 +1,98 @@
+"""Documents from a folder, a table, JSON lines or labelled lines."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pgm_classifiers.atomic import PathLike
+from pgm_classifiers.formats.plain_files import naming, read_text
+from pgm_classifiers.formats.tables import read_table
+from pgm_classifiers.messages import listing, warn
+from pgm_classifiers.variables.words import as_documents, body
+
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+
+
+def read_documents(
+    path: PathLike, *, text: str = "text", label: str = "label", encoding: str = "utf-8", **options: Any
+) -> pd.DataFrame:
+    """A table with the column ``text`` and, if the source has classes, ``label``. Its index names each document.
+
+    `path` is a folder with a folder for each class, or with the documents themselves; a table or a ``.jsonl`` file
+    with the columns `text` and `label`; a ``.txt`` file with a class, a tab and a text on each line; or one document.
+    `options` go to ``read_table``.
+    """
+    path = Path(path)
+    kinds = [suffix.lower() for suffix in path.suffixes[-2:]]
+    if path.is_dir():
+        return _from_folder(path, encoding)
+    if ".txt" in kinds:
+        return _from_lines(path, encoding)
+    table = (
+        _from_json(path, encoding)
+        if ".jsonl" in kinds
+        else read_table(path, encoding=encoding, variables={}, **options)
+    )
+    if absent := [name for name in (text, label) if name not in table and (name == text or name != "label")]:
+        raise ValueError(
+            f"{path} has no column {absent[0]!r}; name the right one (text=, label=, --column, --target). "
+            f"Its columns are {listing(table)}."
+        )
+    table = table.set_axis(pd.RangeIndex(1, len(table) + 1, name="document"))
+    return pd.DataFrame({new: table[old] for new, old in (("text", text), ("label", label)) if old in table})
+
+
+def without_repeats(documents: pd.DataFrame) -> pd.DataFrame:
+    """Each text of a class once, whatever its spacing and catalogue header. A copy in a test fold would flatter."""
+    bodies = ["".join(body(text).split()) for text in as_documents(documents["text"])]
+    return documents[~documents.assign(text=bodies).duplicated().to_numpy()]
+
+
+def _from_folder(folder: Path, encoding: str) -> pd.DataFrame:
+    found = sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    files = [file for file in found if not any(_is_hidden(part) for part in file.parts)]
+    nested = [file for file in files if len(file.parts) > 1]
+    if not files:
+        raise ValueError(f"{folder} has no documents.")
+    if nested and len(nested) < len(files):
+        warn(
+            f"Skipped {listing((str(f) for f in files if len(f.parts) == 1), 5)} in {folder}: not in a class's folder."
+        )
+    files = nested or files
+    columns = {"text": [_read(folder / file, encoding) for file in files]}
+    columns |= {"label": [file.parts[0] for file in files]} if nested else {}
+    return pd.DataFrame(columns, pd.Index([file.as_posix() for file in files], name="document"))
+
+
+def _from_lines(path: Path, encoding: str) -> pd.DataFrame:
+    content = _read(path, encoding)
+    lines = {number: line.partition("\t") for number, line in enumerate(content.split("\n"), 1) if line.strip()}
+    odd = [number for number, (label, tab, _) in lines.items() if not (tab and label.strip())]
+    if 2 * len(odd) >= len(lines):
+        return pd.DataFrame({"text": [content]}, pd.Index([path.name], name="document"))
+    if odd:
+        raise ValueError(f"{path}: line {odd[0]} is not a class, a tab and a text, as the others are.")
+    rows = {number: (text.strip(), label.strip()) for number, (label, _, text) in lines.items()}
+    rows = {number: row for number, row in rows.items() if row != ("text", "label")}
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="document"), ["text", "label"])
+
+
+def _from_json(path: Path, encoding: str) -> pd.DataFrame:
+    records = []
+    for number, line in enumerate(_read(path, encoding).split("\n"), 1):
+        try:
+            records += [dict(json.loads(line))] if line.strip() else []
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"{path}: line {number} is not a JSON object ({error}).") from None
+    return pd.DataFrame(records)
+
+
+def _read(path: Path, encoding: str) -> str:
+    with naming(path, encoding):
+        return read_text(path, encoding)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "__")) or name.lower() in _SYSTEM_FILES
