@@ -64,17 +64,22 @@ def fit(
     model: Annotated[Kind, Option(help="The network over the words.")] = Kind.NaiveBayes,
     objective: Annotated[Objective | None, Option(help="Count, or fit for the posterior.")] = None,
     oversample: Annotated[bool, Option("--oversample", help="Balance the classes, as repeating would.")] = False,
+    stop_words: Annotated[Path | None, Option(help="A text file of words never to choose.")] = None,
     words: Annotated[Path | None, Option(help="Write the chosen words and their factors here as CSV.")] = None,
 ) -> None:
     """Choose the most telling words, learn a network over them and save it."""
-    _check_outputs([out, words], documents)
+    _check_outputs([out, words], [*documents, *filter(None, [stop_words])])
     table = corpus.read_labelled(documents, file)
     with step(f"Learning from {len(table):,} documents"):
         from pgm_classifiers.formats.csv_output import save_csv
+        from pgm_classifiers.formats.plain_files import naming, read_text
 
         examples = Examples(table[["text"]], table[["label"]], None, None, False)
         base, labels = ModelOptions(objective=objective, oversample=oversample).build(model, examples)
         classifier = pgm_classifiers.TextClassifier(base, k=terms, weighting=weighting.value)
+        if stop_words is not None:
+            with naming(stop_words, file.encoding):
+                classifier.set_params(stop_words=read_text(stop_words, file.encoding).replace(",", " ").split())
         with blaming(documents[0]):
             classifier.fit(table["text"], labels)
         classifier.save(out)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from imblearn.metrics import geometric_mean_score, sensitivity_specificity_support
-from sklearn.metrics import precision_recall_fscore_support
+from imblearn.metrics import geometric_mean_score
+from sklearn.metrics import multilabel_confusion_matrix
 
 from pgm_classifiers.arrays import Floats, Ints
 from pgm_classifiers.formats.hierarchies import declared_hierarchy
@@ -65,18 +65,27 @@ def hierarchical_f(y_true: Any, y_pred: Any, **options: Any) -> float:
 
 
 def class_table(truth: Ints, guess: Ints, weights: Floats, n_classes: int) -> pd.DataFrame:
-    """Each class against the rest. What has no denominator is 0, except the recall and F of a class with no rows."""
-    options = {"labels": np.arange(n_classes), "sample_weight": weights, "warn_for": ()}
-    precision, recall, f, rows = precision_recall_fscore_support(truth, guess, **options)
-    absent = np.where(rows > 0, 0, np.nan)
-    columns = {"precision": precision, "recall": recall + absent, "F": f + absent}
-    return pd.DataFrame(
-        columns | {"specificity": sensitivity_specificity_support(truth, guess, **options)[1], "rows": rows}
-    )
+    """Each class against the rest. A class with no rows has no recall or F; one never predicted has precision 0.
+
+    imbalanced-learn's specificity would be wrong here: it counts the true negatives without their weights.
+    """
+    cells = multilabel_confusion_matrix(truth, guess, labels=np.arange(n_classes), sample_weight=weights)
+    (true_no, false_yes), (false_no, true_yes) = cells.transpose(1, 2, 0)
+    rows = true_yes + false_no
+    with np.errstate(invalid="ignore"):
+        columns = {
+            "precision": np.nan_to_num(true_yes / (true_yes + false_yes)),
+            "recall": true_yes / rows,
+            "F": np.where(rows > 0, 2 * true_yes / (rows + true_yes + false_yes), np.nan),
+            "specificity": np.clip(true_no / (true_no + false_yes), 0, 1),
+        }
+    return pd.DataFrame(columns | {"rows": rows})
 
 
 def class_measures(truth: Ints, guess: Ints, weights: Floats, n_classes: int, positive: int | None) -> dict[str, float]:
     """Means over classes take those that have rows. Without a `positive` class, such means stand in for its values."""
+    index, pairs = pd.factorize(truth.astype(np.int64) * n_classes + guess)  # few rows for the libraries to check
+    (truth, guess), weights = np.divmod(pairs, n_classes), np.bincount(index, weights).astype(np.float64)
     table = class_table(truth, guess, weights, n_classes)
     present = np.flatnonzero(table["rows"] > 0)
     macro = table.iloc[present].mean()

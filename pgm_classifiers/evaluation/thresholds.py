@@ -51,5 +51,8 @@ class _BothClasses:
             raise ValueError(f"Tuning a threshold needs two classes of two rows or more; got {found}.")
         return iter(splits(min(5, int(sizes.min())), labels.index, len(y), None, 0))
 
+    def get_n_splits(self, X: Any, y: Any, groups: Any = None) -> int:
+        return len(list(self.split(X, y)))
+
     def __repr__(self) -> str:
         return "stratified folds"

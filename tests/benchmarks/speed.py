@@ -15,8 +15,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from hiclass import LocalClassifierPerParentNode
+from scipy import sparse
 from skbn import AnDE, MDLPDiscretizer, MixedNB
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import chi2
 from sklearn.multioutput import ClassifierChain
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
@@ -176,7 +178,18 @@ def hierarchy(rows):
             report(f"hierarchy of {width**3} leaves, {work}", ours, {"HiClass": theirs})
 
 
-GROUPS = {group.__name__: group for group in (naive, text, bins, tan, aode, semi_naive, chain, hierarchy)}
+def selector(rows):
+    """Half of `rows` documents of 100 words, drawn by Zipf's law from as many terms, in 2 and in 20 classes."""
+    rng, n = np.random.default_rng(0), rows // 2
+    terms = np.exp(rng.random(100 * n) * np.log(n)).astype(np.int32)
+    X = sparse.csr_array((np.ones(100 * n, np.int64), (np.arange(n, dtype=np.int32).repeat(100), terms)), shape=(n, n))
+    for n_classes in (2, 20):
+        y = rng.integers(0, n_classes, n)
+        ours = seconds(partial(pgmc.InformationGainSelector().fit, X, y))
+        report(f"scoring terms, {n_classes} classes", ours, {"scikit-learn's chi2": seconds(partial(chi2, X, y))})
+
+
+GROUPS = {group.__name__: group for group in (naive, text, bins, tan, aode, semi_naive, chain, hierarchy, selector)}
 
 
 def main():

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import cross_val_score
+
+import pgm_classifiers as pgmc
+
+
+def test_the_sources_example():
+    """3,060 negatives, 11 positives, and a classifier that always says no."""
+    X, y = np.zeros((3071, 1)), ["no"] * 3060 + ["yes"] * 11
+    results = pgmc.evaluate(pgmc.NaiveBayes(), X, y)
+    assert results.positive == "yes"
+    for model in ("NaiveBayes", "majority"):
+        scores = results.scores[model]
+        assert round(scores["accuracy"], 3) == 0.996
+        assert scores[["geometric mean", "sensitivity", "specificity", "F"]].tolist() == [0, 0, 1, 0]
+
+
+def test_two_classes_by_hand():
+    truth, guess = list("aaaabbbbbb"), list("aaabaabbbb")
+    assert pgmc.sensitivity(truth, guess) == 3 / 4
+    assert pgmc.specificity(truth, guess) == pytest.approx(4 / 6)
+    assert pgmc.sensitivity(truth, guess, positive="b") == pytest.approx(4 / 6)
+    assert pgmc.f_measure(truth, guess) == pytest.approx(2 * 3 / (4 + 5))
+    assert pgmc.geometric_mean(truth, guess) == pytest.approx(0.5**0.5)
+    with pytest.raises(ValueError, match="positive is 'c'"):
+        pgmc.sensitivity(truth, guess, positive="c")
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4), st.integers(1, 3)), min_size=1, max_size=30))
+def test_the_geometric_mean_is_of_the_recalls(rows):
+    truth, guess, weights = np.array(rows).T
+    repeated = truth.repeat(weights), guess.repeat(weights)
+    recalls = [(repeated[1][repeated[0] == k] == k).mean() for k in set(truth)]
+    expected = np.prod(recalls) ** (1 / len(recalls))
+    assert pgmc.geometric_mean(truth, guess, sample_weight=weights) == pytest.approx(expected)
+
+
+def test_hierarchical_measures_by_hand():
+    truth, guess = ["a/b/c", "d"], ["a/b", "a/e"]
+    assert pgmc.hierarchical_precision(truth, guess) == 2 / 4
+    assert pgmc.hierarchical_recall(["a/b/c@d", "d"], guess) == 2 / 5
+    assert pgmc.hierarchical_f(["x"], ["a"], hierarchy=[("a", "x"), ("b", "x")]) == 2 * 1 / (3 + 1)
+
+
+def test_measures_are_scorers():
+    X, y = pgmc.load_example("garden")
+    paths, ill = y.where(y == "healthy", "ill/" + y), pd.Series(np.where(y == "fungus", "fungus", "other"))
+    for model, labels, measure, name in [
+        (pgmc.NaiveBayes(), y, pgmc.geometric_mean, "geometric mean"),
+        (pgmc.NaiveBayes(), ill, pgmc.f_measure, "F"),
+        (pgmc.NaiveBayes(), ill, pgmc.specificity, "specificity"),
+        (pgmc.HierarchicalClassifier(), paths, pgmc.hierarchical_f, "hierarchical F"),
+        (pgmc.HierarchicalMultiLabel(pgmc.NaiveBayes()), paths, pgmc.hierarchical_recall, "hierarchical recall"),
+    ]:
+        folds = [(np.arange(300), np.arange(300, 500))]
+        (score,) = cross_val_score(model, X, labels, cv=folds, scoring=make_scorer(measure), error_score="raise")
+        assert score == pytest.approx(pgmc.evaluate(model, X, labels, cv=folds).scores.iloc[:, 0][name])
