@@ -2,7 +2,15 @@
 
 from pathlib import Path
 
-from pgm_classifiers import BayesianChain, NaiveBayes, SemiNaiveBayes, load_example
+from pgm_classifiers import (
+    TAN,
+    BayesianChain,
+    HierarchicalClassifier,
+    NaiveBayes,
+    SemiNaiveBayes,
+    evaluate,
+    load_example,
+)
 
 HERE = Path(__file__).parent
 
@@ -12,3 +20,5 @@ by_hand.draw_history().save(HERE / "history.png")
 X, y = load_example("garden")
 chain = BayesianChain().fit(X[["season", "soil", "leaves"]], X[["wilting", "growth"]].assign(problem=y))
 chain.draw().save(HERE / "chain.png")
+HierarchicalClassifier().fit(X, y.where(y == "healthy", "ill/" + y)).draw(X.iloc[1]).save(HERE / "paths.png")
+evaluate([NaiveBayes(), TAN()], X, y, positive="fungus").plot().save(HERE / "evaluation.png")

@@ -28,7 +28,7 @@ def fit(
     classifier, y = parameters.build(model, examples)
     with step(f"Learning from {len(y):,} rows"):
         with blaming(data):
-            classifier.fit(examples.X, y, examples.weights)
+            classifier.fit(examples.X, y, **({} if examples.weights is None else {"sample_weight": examples.weights}))
         classifier = pgm_classifiers.with_threshold(classifier) if parameters.tune else classifier
         classifier.save(out)
     used = f"{sum(name in examples.X for name in classifier.variables_):,} of {examples.X.shape[1]:,} columns"
