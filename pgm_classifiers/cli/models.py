@@ -99,9 +99,7 @@ class ModelOptions:
             if self.cost or examples.weights is not None:
                 raise ValueError("--tune cannot be used with --cost or --weight.")
             if (n_classes := examples.targets.iloc[:, 0].nunique()) != 2:
-                raise ValueError(
-                    f"--tune needs two classes, not {n_classes:,}. --oversample and --cost take any number."
-                )
+                raise ValueError(f"--tune needs two classes, not {n_classes:,}. Try --oversample or --cost.")
             measure = "F" if self.tune == Tuned.F else "geometric mean"
             classifier = pgm_classifiers.tune_threshold(classifier, measure, self.positive)
         return classifier, examples.y(several=kind in _COMPOUND and kind not in _HIERARCHICAL)

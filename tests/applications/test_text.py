@@ -29,12 +29,8 @@ def corpus(tmp_path, monkeypatch):
 
 
 def test_words():
-    assert words("【分 类 名】体育\r\n【 正  文 】\r\n经\r\n济发展ＧＤＰ增长，１９９９") == [
-        "经济",
-        "发展",
-        "gdp",
-        "增长",
-    ]
+    document = "【分 类 名】体育\r\n【 正  文 】\r\n经\r\n济发展ＧＤＰ增长，１９９９"  # noqa: RUF001
+    assert words(document) == ["经济", "发展", "gdp", "增长"]
     assert words("Cafe\u0301 CAFÉ हिन्दी") == ["café", "café", "हिन्दी"]
 
 

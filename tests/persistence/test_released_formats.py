@@ -15,7 +15,7 @@ FILES = sorted(Path(__file__).parent.glob("format-*/*.pgmc"))
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_it_opens_and_predicts_as_it_did(path):
     expected, model = json.loads(path.with_name("expected.json").read_text()), load(path)
-    posteriors = model.predict_proba(expected["rows"])
+    posteriors = model.predict_proba(expected["documents" if path.stem == "text" else "rows"])
     assert_allclose(
         np.hstack(posteriors) if isinstance(posteriors, list) else posteriors, expected[path.stem], atol=1e-12
     )
