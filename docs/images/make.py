@@ -1,4 +1,4 @@
-"""Redraw the manual's pictures."""
+"""Redraw the manual's pictures. terms.png is the --plot of the twenty-class experiment in figures.md."""
 
 from pathlib import Path
 
