@@ -32,3 +32,9 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: PathLike, content: bytes) -> Path:
+    with replacing(path) as stream:
+        stream.write(content)
+    return Path(path)

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.classifiers.live import Predictor
 from pgm_classifiers.classifiers.saving import Saving
+from pgm_classifiers.formats.networks.experts import expert_tables
 from pgm_classifiers.inference.decisions import cost_matrix, least_cost
 from pgm_classifiers.inference.observations import (
     UNKNOWN_POLICIES,
@@ -49,7 +50,7 @@ class BayesClassifier(Saving, ClassifierMixin, BaseEstimator, ABC):
         Numeric columns that hold codes.
     objective : "joint" or "conditional"
         "joint" counts. "conditional" fits the same tables for P(class | attributes): slower, and more accurate.
-    expert : dict of tables by variable, or TabularCPDs
+    expert : dict of tables by variable, TabularCPDs, or the name of a workbook
     expert_weight : number or dict by variable
         The training rows that each row of an expert's table is worth. Without it the tables stay fixed.
     class_prior : "uniform" or dict by class
@@ -190,7 +191,7 @@ class BayesClassifier(Saving, ClassifierMixin, BaseEstimator, ABC):
 
     def _pose(self, rows: Rows, classes: Any) -> Problem:
         reading = self._reading(rows.table.names, rows.table.named)
-        problem = Problem.pose(rows, reading, self.expert, self.expert_weight, classes)
+        problem = Problem.pose(rows, reading, expert_tables(self.expert), self.expert_weight, classes)
         for name in ("class_prior", "oversample"):
             if getattr(self, name) is not None and problem.data.target in problem.tables:
                 raise ValueError(f"{name} and expert both give the table of {problem.data.target!r}; keep one.")

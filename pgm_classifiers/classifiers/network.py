@@ -1,5 +1,6 @@
 """Any discrete Bayesian network as a classifier."""
 
+import os
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
@@ -10,6 +11,8 @@ from sklearn.exceptions import NotFittedError
 
 from pgm_classifiers.classifiers.live import LiveModel
 from pgm_classifiers.classifiers.single import SingleNetwork
+from pgm_classifiers.formats.networks.experts import expert_tables
+from pgm_classifiers.formats.networks.files import read_network
 from pgm_classifiers.inference.observations import check_near_misses, match_columns
 from pgm_classifiers.learning.experts import expert_weights, with_class_prior
 from pgm_classifiers.learning.given_network import GivenNetwork
@@ -32,7 +35,7 @@ class NetworkClassifier(SingleNetwork):
 
     Parameters
     ----------
-    network : pgmpy network or DAG, networkx.DiGraph or list of arcs
+    network : pgmpy network or DAG, networkx.DiGraph, list of arcs, or the name of a network's file or workbook
         It is copied: edit ``network_`` to change the classifier.
     target : the node to predict
 
@@ -50,7 +53,7 @@ class NetworkClassifier(SingleNetwork):
         """Copy the network when it is given. ``clone`` requires the parameter itself to stay the same object."""
         super().__setattr__(name, value)
         if name == "network":
-            self._copy = deepcopy(value)
+            self._copy = read_network(value) if isinstance(value, str | os.PathLike) else deepcopy(value)
         if name in _DEFINING:
             self._unfitted: list[LiveModel] = []
 
@@ -81,7 +84,7 @@ class NetworkClassifier(SingleNetwork):
         return self
 
     def _given(self) -> GivenNetwork:
-        return GivenNetwork.read(self._copy, self.target, self.expert)
+        return GivenNetwork.read(self._copy, self.target, expert_tables(self.expert))
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Model:
         given = self._given()

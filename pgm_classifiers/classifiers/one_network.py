@@ -1,17 +1,24 @@
 """Read, edit and draw a classifier that is one Bayesian network."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
+from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.classifiers.live import LiveModel
+from pgm_classifiers.formats.networks.experts import expert_tables
+from pgm_classifiers.formats.networks.exports import save_workbook
 from pgm_classifiers.inference.observations import Observations, match_columns, warn_of_unknown
+from pgm_classifiers.learning.expert_tables import tables_by_name
 from pgm_classifiers.learning.experts import with_expert_table
 from pgm_classifiers.learning.smoothing import Smoothing
 from pgm_classifiers.variables.codes import dense_block
 from pgm_classifiers.variables.table import one_row
 from pgm_classifiers.variables.variable import Name, State
+from pgm_classifiers.views.disagreement import disagreement
 from pgm_classifiers.views.drawing import Drawing
 from pgm_classifiers.views.frames import node_frame
 from pgm_classifiers.views.networks import draw_network
@@ -51,6 +58,22 @@ class OneNetwork:
             with_expert_table(self._holder().predictor.model, variable, table, weight, self.smoothing)
         )
         return self
+
+    def save_cpts(self, path: PathLike, blank: bool = False) -> Path:
+        """Write the tables as an Excel workbook, filled in or `blank`, which ``expert=`` takes back."""
+        return save_workbook(self._holder().predictor.model, path, blank)
+
+    def compare_cpts(self, expert: Any = None) -> pd.DataFrame:
+        """Each of an expert's rows beside the training data, with the strongest disagreement first.
+
+        `expert` is as the parameter of that name; by default, the rows that the model has from experts.
+        """
+        model = self._holder().predictor.model
+        if expert is not None:
+            model = model.with_nodes(*(replace(node, expert=None) for node in model.nodes.values()))
+            for name, table in tables_by_name(expert_tables(expert)).items():
+                model = with_expert_table(model, name, table, None, 0)
+        return disagreement(model)
 
     def evidence(self, row: Any) -> dict[Name, State]:
         """One row as ``{node: state}``, ready for pgmpy's ``query``. Gaps and unknown values are left out."""

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-import pgm_classifiers
-from pgm_classifiers.cli.options import FileOptions, SavedModel
+from pgm_classifiers.cli.opening import open_model
+from pgm_classifiers.cli.options import FileOptions, Member, NetworkTarget, SavedModel
 from pgm_classifiers.cli.terminal import check_output, say, step
-from pgm_classifiers.messages import listing
 
 
 def draw(
@@ -18,9 +17,8 @@ def draw(
     out: Annotated[Path | None, Option(help="An .svg, .png, .pdf or .dot file. By default, MODEL as .svg.")] = None,
     cpts: Annotated[bool, Option("--cpts", help="Show the probability tables.")] = False,
     max_nodes: Annotated[int | None, Option(min=1, help="A larger network shows the nodes that matter most.")] = None,
-    member: Annotated[
-        str | None, Option(help="Draw one classifier inside the model: by its number from 0, its label or its node.")
-    ] = None,
+    member: Member = None,
+    target: NetworkTarget = None,
     history: Annotated[bool, Option("--history", help="Draw the steps of a semi-naive search.")] = False,
     node: Annotated[str | None, Option(help="Draw the part of a hierarchy below this node.")] = None,
     data: Annotated[Path | None, Option(help="A table, to draw one of its rows on a hierarchy.")] = None,
@@ -29,15 +27,16 @@ def draw(
     """Draw a saved model."""
     out = out or model.with_suffix(".svg")
     check_output(out, model, data)
-    with step(f"Opening {model}"):
-        classifier = _member(pgm_classifiers.load(model), member)
+    classifier = open_model(model, target, member, classifying=False)
     if history and not hasattr(classifier, "draw_history"):
         raise ValueError("--history is for a semi-naive model.")
     method = classifier.draw_history if history else classifier.draw
     given: dict[str, Any] = {"cpts": cpts or None, "max_nodes": max_nodes, "node": node, "row": data}
     options = {name: value for name, value in given.items() if value is not None}
     if odd := [name for name in options if name not in signature(method).parameters]:
-        inner = " Add --member to draw a classifier inside it." * bool(_members(classifier))
+        inner = " Add --member to draw a classifier inside it." * (
+            hasattr(classifier, "classifiers_") or hasattr(classifier, "members_")
+        )
         raise ValueError(f"This drawing takes no --{odd[0].replace('_', '-').replace('row', 'data')}.{inner}")
     if node is not None:
         options["node"] = next((known for known in classifier.hierarchy_ if str(known) == node), node)
@@ -49,15 +48,3 @@ def draw(
     with step(f"Drawing {model}"):
         method(**options).save(out)
     say(f"Saved {out}.")
-
-
-def _members(classifier: Any) -> dict[str, Any]:
-    inner = getattr(classifier, "classifiers_", None) or dict(enumerate(getattr(classifier, "members_", [])))
-    return {str(key): member for key, member in inner.items()}
-
-
-def _member(classifier: Any, name: str | None) -> Any:
-    members = _members(classifier)
-    if name is not None and name not in members:
-        raise ValueError(f"The model has no member {name!r}. Its members are {listing(members)}.")
-    return classifier if name is None else members[name]

@@ -9,6 +9,7 @@ from typer import Argument, Option
 import pgm_classifiers
 from pgm_classifiers.cli.examples import ColumnOptions, Examples
 from pgm_classifiers.cli.models import Kind, ModelOptions
+from pgm_classifiers.cli.opening import open_model
 from pgm_classifiers.cli.options import FileOptions
 from pgm_classifiers.cli.terminal import blaming, check_output, say, show, step
 
@@ -31,7 +32,7 @@ def evaluate(
     """Measure classifiers by cross-validation or on a test file, beside the majority-class baseline."""
     *saved, data = files
     for path in filter(None, (out, plot)):
-        check_output(path, *files, test, columns.labels, parameters.hierarchy)
+        check_output(path, *files, test, columns.labels, *parameters.files)
     if plot is not None:
         from pgm_classifiers.views.plots import plot_format
 
@@ -43,7 +44,7 @@ def evaluate(
     else:
         columns = replace(columns, drop=[*(columns.drop or ()), *([group] if group else ())])
         paths = parameters.takes_paths(*model or ())
-        examples = columns.read(data, file, paths)
+        examples = parameters.read(data, columns, file, paths)
         models, y = _built(list(dict.fromkeys(model or [])), parameters, examples)
         options = {"cv": folds, "random_state": seed, "groups": examples.dropped[group] if group else None}
         if test is not None:
@@ -63,19 +64,19 @@ def evaluate(
 
 def _built(kinds: list[Kind], parameters: ModelOptions, examples: Examples) -> tuple[dict[str, Any], Any]:
     built = [parameters.build(kind, examples) for kind in kinds] or [parameters.build(None, examples)]
-    names = [kind.value for kind in kinds] or [
-        Kind[type(getattr(built[0][0], "estimator", built[0][0])).__name__].value
-    ]
+    own = type(getattr(built[0][0], "estimator", built[0][0])).__name__
+    names = [kind.value for kind in kinds] or [Kind[own].value if own in Kind.__members__ else "network"]
     return {name: classifier for name, (classifier, _) in zip(names, built, strict=True)}, built[0][1]
 
 
 def _saved(
     saved: list[Path], data: Path, columns: ColumnOptions, file: FileOptions
 ) -> tuple[dict[str, Any], Examples, Any, dict[str, Any]]:
-    with step(f"Opening {saved[0]}"):
-        from pgm_classifiers.cli.results import target_names
+    from pgm_classifiers.cli.results import target_names
+    from pgm_classifiers.formats.networks.files import is_network_file
 
-        models = {str(path): pgm_classifiers.load(path) for path in saved}
+    target = columns.target[0] if columns.target else None
+    models = {str(path): open_model(path, target if is_network_file(path) else None) for path in saved}
     first = models[str(saved[0])]
     table = file.read_for(list(models.values()), data)
     examples = replace(columns, target=columns.target or target_names(first)).split(table, data, paths=True)

@@ -34,12 +34,12 @@ class ColumnOptions:
     drop: Annotated[list[str] | None, Option(help="A column to leave out. Repeatable.")] = None
     weight: Annotated[str | None, Option(help="A column that says how many times each row counts.")] = None
 
-    def read(self, path: Path, file: FileOptions, paths: bool) -> Examples:
+    def read(self, path: Path, file: FileOptions, paths: bool, declared: dict[str, Any]) -> Examples:
         """Targets that are `paths` in a hierarchy stay as they are written."""
         if self.target and self.labels:
             raise ValueError("Give either --target or --labels.")
         as_text = [*(self.text or ()), *(self.drop or ()), *(self.target or () if paths else ())]
-        return self.split(file.read(path, text=as_text), path, paths)
+        return self.split(file.read(path, text=as_text, declared=declared), path, paths)
 
     def read_like(self, first: Examples, path: Path, file: FileOptions, paths: bool) -> Examples:
         """Further rows, whose columns are typed as they are in the `first`."""

@@ -3,28 +3,37 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import pgm_classifiers
 from pgm_classifiers.cli.examples import ColumnOptions
 from pgm_classifiers.cli.models import Kind, ModelOptions
-from pgm_classifiers.cli.options import Data, FileOptions
+from pgm_classifiers.cli.opening import open_model
+from pgm_classifiers.cli.options import FileOptions
 from pgm_classifiers.cli.terminal import blaming, check_output, say, step
 
 
 def fit(
-    data: Data,
     out: Annotated[Path, Option(help="Where the model goes.")],
     columns: ColumnOptions,
     parameters: ModelOptions,
     file: FileOptions,
+    data: Annotated[
+        Path | None,
+        Argument(
+            metavar="[DATA]", help="CSV, Excel, Parquet or ARFF; - for standard input. A full workbook needs none."
+        ),
+    ] = None,
     model: Annotated[
         Kind | None, Option(help="The kind of classifier: naive by default, in a chain or hierarchy if the data are.")
     ] = None,
 ) -> None:
     """Learn a classifier from a table and save it."""
-    check_output(out, data, columns.labels, parameters.hierarchy)
-    examples = columns.read(data, file, parameters.takes_paths(model))
+    check_output(out, data, columns.labels, *parameters.files)
+    if data is None:
+        _without_data(out, columns, parameters, model)
+        return
+    examples = parameters.read(data, columns, file, parameters.takes_paths(model))
     classifier, y = parameters.build(model, examples)
     with step(f"Learning from {len(y):,} rows"):
         with blaming(data):
@@ -34,3 +43,12 @@ def fit(
     used = f"{sum(name in examples.X for name in classifier.variables_):,} of {examples.X.shape[1]:,} columns"
     classes = f"{len(classifier.classes_):,} {'labels' if hasattr(classifier, 'labels_') else 'classes'}"
     say(f"Saved {out}: {type(classifier).__name__} on {len(y):,} rows, {used}, {classes}.")
+
+
+def _without_data(out: Path, columns: ColumnOptions, parameters: ModelOptions, model: Kind | None) -> None:
+    source = parameters.network or parameters.expert
+    if source is None or model or parameters not in (ModelOptions(network=source), ModelOptions(expert=source)):
+        raise ValueError("Give DATA to learn from, or only --expert or --network with all its tables filled in.")
+    classifier = open_model(source, columns.target[0] if columns.target else None)
+    classifier.save(out)
+    say(f"Saved {out}: the {len(classifier.variables_):,} tables of {source}, {len(classifier.classes_):,} classes.")

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +10,9 @@ from typing import Annotated, Any
 from typer import Option
 
 import pgm_classifiers
-from pgm_classifiers.cli.examples import Examples
+from pgm_classifiers.cli.examples import ColumnOptions, Examples
+from pgm_classifiers.cli.opening import network_and_target
+from pgm_classifiers.cli.options import FileOptions
 
 
 class Kind(StrEnum):
@@ -57,6 +59,11 @@ class ModelOptions:
 
     base: Annotated[Kind | None, Option(help="The classifier inside a chain, a hierarchy or the like.")] = None
     hierarchy: Annotated[Path | None, Option(help="A text file of the classes: indented, arcs or paths.")] = None
+    network: Annotated[Path | None, Option(help="A network's file or a workbook, to use as the classifier.")] = None
+    expert: Annotated[Path | None, Option(help="A workbook of an expert's tables. Blank rows are learned.")] = None
+    expert_weight: Annotated[
+        float | None, Option(min=0, help="Blend given tables with the data: each row is worth this many rows.")
+    ] = None
     objective: Annotated[Objective | None, Option(help="Count, or fit for the posterior (as the ensemble does).")] = (
         None
     )
@@ -76,15 +83,37 @@ class ModelOptions:
         Option("--set", metavar="NAME=VALUE", help="Any other parameter, as text or JSON. Repeatable."),
     ] = None
 
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.hierarchy, self.network, self.expert]
+
+    def read(self, path: Path, columns: ColumnOptions, file: FileOptions, paths: bool) -> Examples:
+        """The training rows. Given tables say how their variables' columns are read, and may say which is the class."""
+        from pgm_classifiers.learning.expert_tables import read_expert_table
+
+        graphs = [network_and_target(own, None, needed=False) for own in (self.network, self.expert) if own]
+        tables = {name: table for graph, _ in graphs for name, table in graph.graph["tables"].items()}
+        declared = {str(name): read_expert_table(name, table, (), ()).variable for name, table in tables.items()}
+        classes = [str(target) for _, target in graphs if target is not None]
+        return replace(columns, target=columns.target or classes[:1] or None).read(path, file, paths, declared)
+
     def takes_paths(self, *kinds: Kind | None) -> bool:
         return self.hierarchy is not None or any(kind in _HIERARCHICAL for kind in kinds)
 
     def build(self, kind: Kind | None, examples: Examples) -> tuple[Any, Any]:
         """The classifier, and y as it takes it."""
+        if self.network is not None and (kind or self.base or self._needed(examples)):
+            raise ValueError("--network is the classifier, of one --target: leave out --model and --base.")
         kind, base = self._kinds(kind, examples)
-        if kind in _COMPOUND and (self.cost or self.tune):
-            raise ValueError("--cost and --tune are for a classifier of one class variable.")
-        classifier = getattr(pgm_classifiers, (base or kind).name)().set_params(**self._shared(examples))
+        if kind in _COMPOUND and (self.cost or self.tune or self.expert):
+            raise ValueError("--cost, --tune and --expert are for a classifier of one class variable.")
+        if self.network is None:
+            classifier = getattr(pgm_classifiers, (base or kind).name)()
+        else:
+            classifier = pgm_classifiers.NetworkClassifier(
+                *network_and_target(self.network, examples.targets.columns[0])
+            )
+        classifier.set_params(**self._shared(examples))
         if kind == Kind.ChainEnsemble:
             classifier = pgm_classifiers.BayesianChain(classifier)
         if base is not None:
@@ -107,7 +136,14 @@ class ModelOptions:
     def _shared(self, examples: Examples) -> dict[str, Any]:
         texts = {name: getattr(self, name) for name in ("objective", "smoothing", "bins", "missing")}
         values = {name: _value(str(text)) for name, text in (texts | {"class_prior": self.prior}).items() if text}
-        others = {"categorical": self.categorical, "oversample": 1.0 * self.oversample, "costs": self._costs(examples)}
+        others: dict[str, Any] = {
+            "categorical": self.categorical,
+            "oversample": 1.0 * self.oversample,
+            "costs": self._costs(examples),
+        }
+        if self.expert_weight is not None:
+            values["expert_weight"] = self.expert_weight
+        others["expert"] = self.expert and str(self.expert)
         return values | {name: value for name, value in others.items() if value}
 
     def _costs(self, examples: Examples) -> dict[str, dict[str, Any]]:

@@ -13,8 +13,10 @@ import pgm_classifiers
 from pgm_classifiers.cli.terminal import step
 from pgm_classifiers.messages import listing
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A CSV or ARFF file, plain or compressed.")]
-SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A file that 'pgmc fit' wrote.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="CSV, Excel, Parquet or ARFF; - for CSV on standard input.")]
+SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A saved model, a network's file or a workbook.")]
+NetworkTarget = Annotated[str | None, Option("--target", help="The node to predict, if MODEL is a network's file.")]
+Member = Annotated[str | None, Option(help="One classifier inside the model: by its number from 0, label or node.")]
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,10 @@ class FileOptions:
 
     sep: Annotated[str | None, Option(help="The character between CSV cells. By default, the header's.")] = None
     decimal: Annotated[str, Option(help="The decimal mark in CSV.")] = "."
-    encoding: Annotated[str, Option(help="The file's text encoding, such as cp1252 or utf-16.")] = "utf-8"
-    skip_rows: Annotated[int, Option(min=0, help="Lines above the CSV header.")] = 0
+    encoding: Annotated[str, Option(help="The file's text encoding, such as cp1252.")] = "utf-8"
+    skip_rows: Annotated[int, Option(min=0, help="Lines above the header.")] = 0
+    header: Annotated[bool, Option(help="Without one, the columns are 'column 1', 'column 2', ...")] = True
+    sheet: Annotated[str | None, Option(help="The sheet of a spreadsheet. By default, the first.")] = None
 
     def read(self, path: Path, **options: Any) -> Any:
         """The table, with its rows counted as a person counts them."""

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-import pgm_classifiers
-from pgm_classifiers.cli.options import Data, FileOptions, SavedModel, check_columns
+from pgm_classifiers.cli.opening import open_model
+from pgm_classifiers.cli.options import Data, FileOptions, NetworkTarget, SavedModel, check_columns
 from pgm_classifiers.cli.terminal import blaming, check_output, say, step
 
 
@@ -22,6 +22,7 @@ def predict(
     data: Data,
     file: FileOptions,
     out: Annotated[Path | None, Option(help="Write the CSV here, not to standard output.")] = None,
+    target: NetworkTarget = None,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
     keep: Annotated[list[str] | None, Option(help="A column to copy to the output, such as a key. Repeatable.")] = None,
     unknown: Annotated[Unknown | None, Option(help="What a value not seen in training causes.")] = None,
@@ -32,11 +33,10 @@ def predict(
     """Write each row's predicted class as CSV. If the table has the class too, report the accuracy."""
     if out is not None:
         check_output(out, model, data)
-    with step(f"Opening {model}"):
-        from pgm_classifiers.cli.results import classify
-        from pgm_classifiers.formats.csv_output import save_csv
+    classifier = open_model(model, target)
+    from pgm_classifiers.cli.results import classify
+    from pgm_classifiers.formats.csv_output import save_csv
 
-        classifier = pgm_classifiers.load(model)
     if unknown is not None:
         _set_unknown(classifier, unknown.value)
     if threshold is not None:
@@ -57,8 +57,9 @@ def predict(
 
 
 def _set_unknown(classifier: Any, policy: str) -> None:
-    inner = [*getattr(classifier, "classifiers_", {}).values(), getattr(classifier, "classifier_", None)]
+    from pgm_classifiers.classifiers.saving import members_of
+
     if hasattr(classifier, "unknown"):
         classifier.unknown = policy
-    for member in filter(None, [*inner, *getattr(classifier, "members_", [])]):
+    for member in members_of(classifier).values():
         _set_unknown(member, policy)

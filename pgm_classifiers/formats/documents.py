@@ -1,13 +1,12 @@
 """Documents from a folder, a table, JSON lines or labelled lines."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from pgm_classifiers.atomic import PathLike
-from pgm_classifiers.formats.plain_files import naming, read_text
+from pgm_classifiers.formats.plain_files import kind_of, naming, read_text
 from pgm_classifiers.formats.tables import read_table
 from pgm_classifiers.messages import listing, warn
 from pgm_classifiers.variables.words import as_documents, body
@@ -25,16 +24,11 @@ def read_documents(
     `options` go to ``read_table``.
     """
     path = Path(path)
-    kinds = [suffix.lower() for suffix in path.suffixes[-2:]]
     if path.is_dir():
         return _from_folder(path, encoding)
-    if ".txt" in kinds:
+    if kind_of(path) == ".txt":
         return _from_lines(path, encoding)
-    table = (
-        _from_json(path, encoding)
-        if ".jsonl" in kinds
-        else read_table(path, encoding=encoding, variables={}, **options)
-    )
+    table = read_table(path, encoding=encoding, variables={}, **options)
     if absent := [name for name in (text, label) if name not in table and (name == text or name != "label")]:
         raise ValueError(
             f"{path} has no column {absent[0]!r}; name the right one (text=, label=, --column, --target). "
@@ -77,16 +71,6 @@ def _from_lines(path: Path, encoding: str) -> pd.DataFrame:
     rows = {number: (text.strip(), label.strip()) for number, (label, _, text) in lines.items()}
     rows = {number: row for number, row in rows.items() if row != ("text", "label")}
     return pd.DataFrame(rows.values(), pd.Index(rows, name="document"), ["text", "label"])
-
-
-def _from_json(path: Path, encoding: str) -> pd.DataFrame:
-    records = []
-    for number, line in enumerate(_read(path, encoding).split("\n"), 1):
-        try:
-            records += [dict(json.loads(line))] if line.strip() else []
-        except (ValueError, TypeError) as error:
-            raise ValueError(f"{path}: line {number} is not a JSON object ({error}).") from None
-    return pd.DataFrame(records)
 
 
 def _read(path: Path, encoding: str) -> str:

@@ -1,13 +1,13 @@
 """A model as a pgmpy network."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 
 from pgm_classifiers.arrays import Floats
-from pgm_classifiers.variables.model import Model, Node
+from pgm_classifiers.formats.plain_nodes import plain_nodes
+from pgm_classifiers.variables.model import Model
 from pgm_classifiers.variables.variable import Name, Variable
 
 
@@ -37,7 +37,7 @@ def new_network(model: Model) -> Any:
 def update_network(network: Any, model: Model) -> None:
     """Make `network` show `model`, in place. A CPD that keeps its variables and states stays the same object."""
     existing = {cpd.variable: cpd for cpd in network.cpds}
-    cpds = [_reused(existing.get(cpd.variable), cpd) for node in model.nodes.values() for cpd in _cpds(model, node)]
+    cpds = [_reused(existing.get(node.variable.name), _cpd(*node)) for node in plain_nodes(model)]
     arcs = {(parent, cpd.variable): None for cpd in cpds for parent in cpd.variables[1:]}
     # pgmpy's own methods search for cycles at each arc and through all CPDs at each CPD: quadratic on a wide model.
     nx.DiGraph.remove_nodes_from(network, set(network) - {cpd.variable for cpd in cpds})
@@ -57,23 +57,13 @@ def _reused(old: Any, new: Any) -> Any:
     return old
 
 
-def _cpds(model: Model, node: Node) -> Iterator[Any]:
-    """The node's CPD. A joined node also yields one for each member, which copies its part of the joint state."""
-    family, own = node.family, model.variable_of(node.family)
-    yield _cpd(own, [model.variables[parent] for parent in family.parents], node.by_row(node.table).T)
-    if family.joined:
-        shape = family.shape(model.variables)[len(family.parents) :]
-        for member, size, parts in zip(family.members, shape, np.indices(shape), strict=True):
-            yield _cpd(model.variables[member], [own], np.eye(size)[:, parts.ravel()])
-
-
-def _cpd(variable: Variable, parents: list[Variable], values: Floats) -> Any:
+def _cpd(variable: Variable, parents: list[Variable], table: Floats) -> Any:
     from pgmpy.factors.discrete import TabularCPD
 
     return TabularCPD(
         variable.name,
         len(variable.states),
-        values,
+        table.T,
         evidence=[parent.name for parent in parents] or None,
         evidence_card=[len(parent.states) for parent in parents] or None,
         state_names={each.name: list(each.states) for each in (variable, *parents)},

@@ -1,36 +1,79 @@
 """Open a file that may be compressed, and name it in whatever goes wrong."""
 
+import codecs
 import csv
 import lzma
+import os
+import re
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import webencodings
 from pandas.io.common import get_handle
 
 from pgm_classifiers.atomic import PathLike
+from pgm_classifiers.limits import LimitError
+
+
+def read_bytes(path: PathLike, most: int | None = None) -> bytes:
+    """A file's contents, unpacked if its name says so. ``-`` is standard input."""
+    if os.fspath(path) == "-":
+        return sys.stdin.buffer.read()
+    with get_handle(Path(path), "rb", compression="infer", is_text=False) as file:
+        content = file.handle.read(-1 if most is None else most + 1)
+    if most is not None and len(content) > most:
+        raise LimitError(f"the file holds more than the limit of {most:,} bytes.")
+    return content
 
 
 def read_text(path: PathLike, encoding: str) -> str:
-    with get_handle(Path(path), "rb", compression="infer", is_text=False) as file:
-        return file.handle.read().decode(encoding).removeprefix("\ufeff")
+    return decoded(read_bytes(path), encoding)
+
+
+def decoded(content: bytes, encoding: str = "utf-8") -> str:
+    """A byte-order mark, of UTF-8 or UTF-16, overrules `encoding`."""
+    return webencodings.decode(content, webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")[0]
+
+
+def kind_of(path: PathLike) -> str:
+    """The ending that says what a file holds.
+
+    >>> kind_of("a.b/Data.ARFF.gz"), kind_of("notes")
+    ('.arff', '')
+    """
+    return Path(re.sub(r"\.(gz|bz2|xz|zip|zst)$", "", Path(path).name.lower())).suffix
 
 
 @contextmanager
-def naming(path: PathLike, encoding: str) -> Iterator[None]:
-    """Turn what reading a bad file raises into a ValueError that names it."""
+def naming(path: PathLike, encoding: str | None) -> Iterator[None]:
+    """Turn what reading a bad file raises into a ValueError that names it. `encoding` is the user's choice."""
     try:
         yield
     except UnicodeError as error:
+        if encoding is None:
+            raise ValueError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from None
         raise ValueError(
             f"{path} is not {encoding} text ({error}). Name its encoding (encoding=, --encoding), such as "
-            "cp1252 or utf-16, or save it as UTF-8."
+            "cp1252 for Western Windows, or save it as UTF-8."
         ) from None
     except OSError as error:
         if error.errno is not None:
             raise
         raise ValueError(f"{path}: {error}") from None
-    except (ValueError, LookupError, EOFError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except LimitError as error:
+        raise LimitError(f"{path}: {error}") from None
+    except (
+        ValueError,
+        ImportError,
+        LookupError,
+        EOFError,
+        csv.Error,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+    ) as error:
         raise ValueError(f"{path}: {error}") from None

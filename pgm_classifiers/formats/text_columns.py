@@ -22,18 +22,27 @@ _MANY_NUMBERS = 10
 
 
 def typed_columns(
-    cells: pd.DataFrame, decimal: str, text: Collection[str], variables: Mapping[Any, Variable] | None
+    cells: pd.DataFrame, decimal: str, known: Mapping[Any, Variable], text: Collection[str], typing: bool
 ) -> pd.DataFrame:
-    """Type each column by its contents, or by the model's variable of that name if `variables` are given."""
+    """Type each column by the `known` variable of its name, or else by its contents if `typing` and not in `text`."""
     columns = {}
     for name in cells:
         index, distinct = cells[name].array.factorize()
         column = _Column(name, pd.Series(distinct), index, decimal)
-        if variables is not None and name in variables:
-            columns[name] = column.read_for(variables[name])
+        if name in known:
+            columns[name] = column.read_for(known[name])
         else:
-            columns[name] = column.as_written() if name in text or variables is not None else column.read()
+            columns[name] = column.read() if typing and name not in text else column.as_written()
     return pd.DataFrame(columns, index=cells.index)
+
+
+def tidied(table: pd.DataFrame, known: Mapping[Any, Variable], text: Collection[str], typing: bool) -> pd.DataFrame:
+    """A table that came with types. Its columns of text lose their outer spaces and get their gaps, as in CSV."""
+    for name in table:
+        if (name in known or (typing and name not in text)) and pd.api.types.infer_dtype(table[name]) == "string":
+            cells, states = table[name].str.strip(), known[name].states if name in known else ()
+            table[name] = cells.mask(cells.isin([gap for gap in GAPS if gap not in states]))
+    return table
 
 
 def variable_like(column: pd.Series) -> Variable:

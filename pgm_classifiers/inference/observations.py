@@ -10,7 +10,7 @@ from pgm_classifiers.variables.codes import Codes
 from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.model import Model
 from pgm_classifiers.variables.table import Table, as_table
-from pgm_classifiers.variables.variable import Name, Variable
+from pgm_classifiers.variables.variable import Name, Variable, respelt
 
 UNKNOWN_POLICIES = ("warn", "ignore", "error")
 
@@ -22,6 +22,8 @@ class UnknownValueWarning(UserWarning):
 def match_columns(X: Any, columns: tuple[Name, ...], named: bool, owner: str) -> Table:
     """X under a model's `columns`. Names count where both have them; an array has only positions."""
     table = as_table(X, columns)
+    if table.named and named and table.names != columns and (renamed := respelt(table.names, columns)):
+        table = Table(table.data.rename(columns=renamed))
     if table.named and (named or not table.positions.keys().isdisjoint(columns)):
         return table
     if table.n_columns != len(columns):

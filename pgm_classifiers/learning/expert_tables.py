@@ -71,7 +71,9 @@ def tables_by_name(expert: Any) -> dict[Name, Any]:
 def read_expert_table(name: Name, table: Any, usual_parents: tuple[Name, ...], names: Collection[Name]) -> Declaration:
     """Read the table of `name`. One that does not name its parent has `usual_parents`; `names` are all variables."""
     given = table if isinstance(table, ExpertTable) else ExpertTable(table)
-    parents, configurations, states, cells = _contents(name, given.rows, bool(usual_parents), names)
+    parents, configurations, states, cells = _contents(
+        name, given.rows, bool(len(usual_parents if given.parents is None else given.parents)), names
+    )
     if given.parents is not None:
         named = (given.parents,) if isinstance(given.parents, str) else tuple(given.parents)
         if parents is not None and named != parents:

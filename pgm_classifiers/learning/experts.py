@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pgm_classifiers.arrays import Floats
+from pgm_classifiers.arrays import Floats, ints
 from pgm_classifiers.learning.expert_tables import Declaration, read_expert_table
 from pgm_classifiers.learning.smoothing import Smoothing
 from pgm_classifiers.learning.tables import estimate
@@ -42,7 +42,7 @@ def expert_rows(
     rows = np.zeros(len(table.configurations), np.int64)
     for parent, size in zip(family.parents, shape, strict=False):
         level = table.parents.index(parent)
-        rows = rows * size + _codes(table, variables[parent], [key[level] for key in table.configurations])
+        rows = rows * size + ints(_codes(table, variables[parent], [key[level] for key in table.configurations]))
     for row in np.flatnonzero(np.bincount(rows)[rows] > 1)[:1].tolist():
         raise ValueError(f"The {table.row_name(row)} is given twice.")
     probabilities = np.zeros((weights.size, len(own.states)))

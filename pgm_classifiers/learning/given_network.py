@@ -33,7 +33,7 @@ class GivenNetwork:
         cpds = getattr(network, "cpds", [])
         if not all(map(is_cpd, cpds)):
             raise ValueError("The network must be discrete, with TabularCPDs for tables.")
-        given = tables_by_name(cpds) | tables_by_name(expert)
+        given = tables_by_name(cpds or file_tables(network)) | tables_by_name(expert)
         if unknown := [name for name in given if name not in graph]:
             raise ValueError(f"There is a table for {listing(unknown)}, but the nodes are {listing(graph)}.")
         parents = {name: tuple(sorted(graph.pred[name], key=lambda parent: parent != target)) for name in graph}
@@ -68,6 +68,11 @@ class GivenNetwork:
         columns = tuple(family.name for family in self.families if family.name != self.target)
         variables = {name: variables[name] for name in (*columns, self.target)}
         return Model(self.target, variables, nodes, label_array(variables[self.target]), columns)
+
+
+def file_tables(network: Any) -> dict[Name, Any] | None:
+    """The tables of a graph that was read from a file. Unlike CPDs, they may lack rows and have cut points."""
+    return network.graph.get("tables") if isinstance(network, nx.Graph) else None
 
 
 def as_dag(network: Any, parameter: str = "network") -> nx.DiGraph:

@@ -1,6 +1,6 @@
 """Training rows, read and encoded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -17,7 +17,7 @@ from pgm_classifiers.variables.discovery import IDENTIFIER, Reading, Sample, rea
 from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.labels import Labels, label_array, read_labels, read_weights
 from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
-from pgm_classifiers.variables.variable import GAP, Name, Variable, as_state, in_order, unused
+from pgm_classifiers.variables.variable import GAP, Name, Variable, as_state, case_groups, in_order, unused
 
 
 @dataclass(frozen=True)
@@ -146,6 +146,7 @@ def encode_rows(
     codes = encoder.encode(table)
     _refuse_unknown(rows, variables, encoder.unknown_cells(codes))
     _report_left_out(left_out)
+    _report_near_twins(item for name, item in variables.items() if not item.declared and item != known.get(name))
     labels = label_array(target_variable, examples)
     return Training(
         variables,
@@ -233,3 +234,11 @@ def _report_left_out(left_out: dict[Name, str]) -> None:
             f"Left out as identifying rows, with a new value in nearly every one: {listing(identifiers)}. "
             "To keep such a column, name it in categorical or in bins."
         )
+
+
+def _report_near_twins(variables: Iterable[Variable]) -> None:
+    texts = (variable for variable in variables if variable.cuts is None and isinstance(variable.states[-1], str))
+    twins = [f"{listing(own)} in {v.name!r}" for v in texts for own in case_groups(v.states).values() if len(own) > 1]
+    if twins:
+        more = f"; and {len(twins) - 5:,} more" * (len(twins) > 5)
+        warn(f"Values that differ only in letter case or spaces stay apart: {'; '.join(twins[:5])}{more}.")

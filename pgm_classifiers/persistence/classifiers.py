@@ -98,6 +98,7 @@ def _pattern_from(record: dict[str, Any]) -> Any:
         name: _pattern_from(value["classifier"]) if name in _NESTED and value is not None else from_json(value)
         for name, value in record["parameters"].items()
     }
+    require(not isinstance(parameters.get("network"), str), "its network is the name of a file")
     return _KINDS[record["kind"]](**parameters)
 
 

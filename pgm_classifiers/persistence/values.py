@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_classifiers.learning.expert_tables import ExpertTable, is_cpd
-from pgm_classifiers.learning.given_network import as_dag
+from pgm_classifiers.learning.given_network import as_dag, file_tables
 
 
 def to_json(value: Any) -> Any:
@@ -71,7 +71,7 @@ def _taken_apart(value: Any) -> tuple[str, list[Any]]:
     if isinstance(value, nx.Graph) or hasattr(value, "causal_graph_"):
         graph = as_dag(value)
         arcs = [[parent, name] for name in graph for parent in graph.pred[name]]
-        return "network", [list(graph), arcs, getattr(value, "cpds", None)]
+        return "network", [list(graph), arcs, getattr(value, "cpds", file_tables(value))]
     raise ValueError(f"A saved model cannot hold the {type(value).__name__} {value!r}. Use text or numbers instead.")
 
 
@@ -102,9 +102,9 @@ def _cpd(names: list[Any], states: list[list[Any]], values: list[list[float]]) -
     )
 
 
-def _network(nodes: list[Any], arcs: list[list[Any]], cpds: list[Any] | None) -> Any:
-    graph = nx.DiGraph()
-    if cpds is not None:
+def _network(nodes: list[Any], arcs: list[list[Any]], cpds: Any) -> Any:
+    graph = nx.DiGraph(tables=cpds) if isinstance(cpds, dict) else nx.DiGraph()
+    if isinstance(cpds, list):
         from pgmpy.models import DiscreteBayesianNetwork
 
         graph = DiscreteBayesianNetwork()

@@ -3,7 +3,7 @@
 import datetime
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Container, Hashable, Iterable
+from collections.abc import Collection, Container, Hashable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -112,6 +112,29 @@ def as_number(value: Any) -> float | None:
 def in_order(states: Iterable[State]) -> tuple[State, ...]:
     """Distinct states, sorted: numbers, then text, then the state for gaps."""
     return tuple(sorted(set(states), key=lambda state: (state == GAP_STATE, isinstance(state, str), state)))
+
+
+def respelt(names: Collection[Name], known: Collection[Name]) -> dict[Name, Name]:
+    """For each of `names` that is one absent `known` name but for letter case or outer spaces, that name.
+
+    >>> respelt(["WIND ", "aa", "id"], ["wind", "AA", "Aa"])
+    {'WIND ': 'wind'}
+    """
+    present, wanted = set(names), set(known)
+    if wanted <= present:
+        return {}
+    strays, owners = case_groups(name for name in names if name not in wanted), case_groups(known)
+    pairs = ((own, owners.get(key, [])) for key, own in strays.items())
+    return {own[0]: match[0] for own, match in pairs if len(own) == len(match) == 1 and match[0] not in present}
+
+
+def case_groups(values: Iterable[Any]) -> dict[str, list[str]]:
+    """The texts among `values`, grouped by what they spell without letter case and outer spaces."""
+    groups: dict[str, list[str]] = {}
+    for value in values:
+        if isinstance(value, str):
+            groups.setdefault(value.strip().casefold(), []).append(value)
+    return groups
 
 
 def unused(name: Name, taken: Container[Name]) -> Name:

@@ -6,7 +6,7 @@ from typing import Any
 
 import graphviz
 
-from pgm_classifiers.atomic import PathLike, replacing
+from pgm_classifiers.atomic import PathLike, write_whole
 from pgm_classifiers.messages import listing
 
 FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
@@ -36,10 +36,7 @@ class Drawing:
 
     def save(self, path: PathLike) -> Path:
         """Write SVG, PNG, PDF or DOT, as the name's ending says."""
-        content = self._rendered(format_of(path))
-        with replacing(path) as stream:
-            stream.write(content)
-        return Path(path)
+        return write_whole(path, self._rendered(format_of(path)))
 
     def _repr_svg_(self) -> str:
         return self.svg()

@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-from pgm_classifiers.atomic import PathLike, replacing
+from pgm_classifiers.atomic import PathLike, write_whole
 from pgm_classifiers.views.labels import ACCENT, INK, RULE, shortened
 
 _COLOURS = (ACCENT, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -45,10 +45,7 @@ class Plot:
 
     def save(self, path: PathLike) -> Path:
         """Write SVG, PNG or PDF, as the name's ending says."""
-        content = self._rendered(plot_format(path))
-        with replacing(path) as stream:
-            stream.write(content)
-        return Path(path)
+        return write_whole(path, self._rendered(plot_format(path)))
 
     def _repr_svg_(self) -> str:
         return self.svg()

@@ -82,7 +82,7 @@ def test_mistakes_are_named(garden):
         NetworkClassifier(garden, "ailment").predict({})
     with pytest.raises(ValueError, match="cycle through 'a', 'b'"):
         NetworkClassifier([("a", "b"), ("b", "a")], "a").predict({})
-    with pytest.raises(ValueError, match="class_prior needs a class with no parents"):
+    with pytest.raises(ValueError, match="need a class with no parents"):
         NetworkClassifier(garden, "problem", class_prior="uniform").predict({})
     with pytest.raises(ValueError, match="None of the columns 'colour'"):
         NetworkClassifier(garden, "problem").predict({"colour": "green"})

@@ -1,6 +1,7 @@
 import gzip
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -53,7 +54,9 @@ def test_types_and_gaps(read):
         (CLEAN.replace("\n", ",\n"), {}),
         ("\n" + CLEAN.replace("\n", "\n,,,\n  \n"), {}),
         (CLEAN.encode("utf-8-sig"), {}),
-        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        (CLEAN.encode("utf-16"), {}),
+        (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+        (CLEAN.replace(",", "\t"), {"sep": "\\t", "name": "t.tsv"}),
         (CLEAN.replace(",", ";").replace(".", ","), {"decimal": ","}),
         ("Animals\n" + CLEAN, {"skip_rows": 1}),
         (gzip.compress(CLEAN.encode()), {"name": "t.csv.gz"}),
@@ -72,6 +75,7 @@ def test_other_ways_to_save_the_same_table(read, content, options):
         ('a,b\n1,"x\n2,y\n', "line 2.*quote"),
         ("a,a\n1,2\n", "more than one column is called 'a'"),
         ("Animals\n" + CLEAN, "--skip-rows"),
+        ("Animals\n" + CLEAN.replace(",", ";"), "--skip-rows"),
         ("Animals,,,\n" + CLEAN, "--skip-rows"),
         ("a;b\n1,5;x\n", "'a' is numeric.*'1,5'.*--decimal"),
         ("a,b\n1.5,x\n2.5,x\ntwo,x\n", "'a' is numeric, but data row 3 holds 'two'.*--text"),
@@ -132,3 +136,64 @@ def test_dates_are_pointed_out(read):
 def test_an_empty_row_among_rows_to_predict_is_pointed_out(read, content):
     with pytest.warns(UserWarning, match="Skipped 1 row.*after data row 1"):
         assert len(read(content, variables={})) == 2
+
+
+def test_a_spreadsheet_is_read_as_its_csv_is(read, tmp_path):
+    book = openpyxl.Workbook()
+    rows = [["Animals"], [], [" name", "size", "code", "ok"], ["ñu ", 1.5, "01", True], [], ["None", "?", "02", False]]
+    for row in [*rows, [None, 3, "NA", "true"]]:
+        book.active.append([None, *row])
+    book.save(path := tmp_path / "t.xlsx")
+    assert_frame_equal(read(gzip.compress(path.read_bytes()), "t.xlsx.gz", skip_rows=1, decimal=","), read(CLEAN))
+    with pytest.raises(ValueError, match="t.xlsx.*--skip-rows"):
+        read_table(path)
+    book.create_sheet("notes").append(["remark"])
+    book.save(path)
+    with pytest.warns(UserWarning, match="not 'notes'.*--sheet"):
+        read_table(path, skip_rows=1)
+    assert list(read_table(path, sheet="notes")) == ["remark"]
+    with pytest.raises(ValueError, match="t.xlsx: this is not a spreadsheet"):
+        read(CLEAN, "t.xlsx")
+
+
+def test_parquet_keeps_its_types(read, tmp_path):
+    untidy = read(CLEAN).assign(name=[" ñu", "None", "N/A"]).rename(columns={"size": "size "})
+    untidy.set_index("name").to_parquet(tmp_path / "t.parquet")
+    assert_frame_equal(read_table(tmp_path / "t.parquet"), read(CLEAN))
+    with pytest.raises(ValueError, match="t.parquet: "):
+        read(CLEAN, "t.parquet")
+
+
+def test_a_file_with_no_header(read):
+    table = read("# note\n a   1.5 \nb  22\n", header=False, sep=" ", skip_rows=1)
+    assert table.to_dict("list") == {"column 1": ["a", "b"], "column 2": [1.5, 22]}
+
+
+def test_letter_case_counts_in_training_and_not_after(read):
+    with pytest.warns(UserWarning, match="stay apart: 'AA', 'Aa', 'aa' in 'gene'"):
+        model = NaiveBayes(unknown="error").fit({"gene": ["AA", "Aa", "aa"], "Land": ["NA", "EU", "EU"]}, [0, 1, 2])
+    expected = model.predict_proba({"gene": "Aa", "Land": "NA"})
+    assert (model.predict_proba(read("GENE,land\nAa,NA\n", variables=model.variables_)) == expected).all()
+    assert (model.predict_proba({"Gene": "Aa", "LAND": "na"}) == expected).all()
+    with pytest.raises(ValueError, match="Unknown value.*'aA'"):
+        model.predict({"gene": "aA", "Land": "EU"})
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "shape"),
+    [
+        ("hiv/PI_DataSet.txt.gz", {}, (1958, 109)),
+        ("hiv/drms_hiv1.csv", {}, (261, 4)),
+        ("skin/Skin_NonSkin.txt.gz", {}, (245057, 4)),
+        ("galaxies/labels.csv", {}, (4458, 5)),
+        ("galaxies/EFIGI_attributes.txt.gz", {"sep": " ", "skip_rows": 82, "header": False}, (4458, 52)),
+        ("text/r8-test-all-terms.txt.gz", {"header": False}, (2189, 2)),
+    ],
+)
+def test_other_published_tables(name, options, shape):
+    assert read_table(data_path(name), **options).shape == shape
+
+
+def test_a_merged_cell_fills_its_rows(tmp_path):
+    pd.DataFrame({"kind": list("aab"), "n": range(3), "v": 1}).set_index(["kind", "n"]).to_excel(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx")["kind"].tolist() == list("aab")

@@ -1,0 +1,46 @@
+"""Open the model that a command names: a saved one, a network's file or a workbook."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pgm_classifiers
+from pgm_classifiers.cli.terminal import blaming, step
+from pgm_classifiers.messages import listing
+
+
+def open_model(path: Path, target: str | None, member: str | None = None, classifying: bool = True) -> Any:
+    """The classifier, or the `member` inside it. A network needs a `target` only for `classifying`."""
+    with step(f"Opening {path}"):
+        from pgm_classifiers.classifiers.saving import members_of
+        from pgm_classifiers.formats.networks.files import is_network_file
+
+        if is_network_file(path):
+            classifier = _network(path, target, classifying)
+        elif target is not None:
+            raise ValueError(f"--target is for a network's file. {path} knows what it predicts.")
+        else:
+            classifier = pgm_classifiers.load(path)
+    members = {str(key): inner for key, inner in members_of(classifier).items() if key is not None}
+    if member is not None and member not in members:
+        raise ValueError(f"{path} has no member {member!r}. Its members are {listing(members)}.")
+    return classifier if member is None else members[member]
+
+
+def network_and_target(path: Path, target: str | None, needed: bool = True) -> tuple[Any, Any]:
+    """The graph in a file, and the named node or else the one that the file calls its class."""
+    from pgm_classifiers.formats.networks.files import read_network
+
+    graph = read_network(path)
+    node = graph.graph["target"] if target is None else next((n for n in graph if str(n) == target), target)
+    if node not in graph and (needed or target is not None):
+        raise ValueError(f"Name the node of {path} to predict with --target. Its nodes are {listing(graph, 50)}.")
+    return graph, node
+
+
+def _network(path: Path, target: str | None, classifying: bool) -> Any:
+    graph, node = network_and_target(path, target, classifying)
+    classifier = pgm_classifiers.NetworkClassifier(graph, next(iter(graph)) if node is None else node)
+    with blaming(path):
+        model = classifier._any_model
+    return classifier if node is not None else classifier._adopt(replace(model, targets=tuple(model.nodes)))
