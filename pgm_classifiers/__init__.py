@@ -14,6 +14,7 @@ _HOMES = {
     "Drawing": "views.drawing",
     "Evaluation": "evaluation.results",
     "ExpertTable": "learning.expert_tables",
+    "Explanation": "views.explanations",
     "HierarchicalClassifier": "classifiers.hierarchical",
     "HierarchicalMultiLabel": "classifiers.hierarchical_multilabel",
     "ImpossibleEvidenceError": "inference.posteriors",
@@ -98,6 +99,7 @@ if TYPE_CHECKING:
     from pgm_classifiers.limits import LimitError as LimitError
     from pgm_classifiers.persistence.files import load as load
     from pgm_classifiers.views.drawing import Drawing as Drawing
+    from pgm_classifiers.views.explanations import Explanation as Explanation
     from pgm_classifiers.views.information import conditional_mutual_information as conditional_mutual_information
     from pgm_classifiers.views.information import mutual_information as mutual_information
     from pgm_classifiers.views.plots import Plot as Plot

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
 from sklearn.utils.metaestimators import available_if
 
 from pgm_classifiers.arrays import Floats
@@ -10,6 +12,7 @@ from pgm_classifiers.classifiers.base import counts_add_up
 from pgm_classifiers.classifiers.composite import Composite
 from pgm_classifiers.learning.conditional import ConditionalFit, fit_together
 from pgm_classifiers.learning.one_dependence import one_dependence_models
+from pgm_classifiers.learning.splits import seed_from
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.variables.model import Model
 
@@ -38,6 +41,16 @@ class AODE(Composite):
         for member, model in zip(self.members_, models, strict=True):
             member._holder().replace(model)
         return self
+
+    def sample(self, n_rows: int, random_state: Any = None) -> pd.DataFrame:
+        """Rows that are each drawn from a member chosen at random."""
+        check_number("n_rows", n_rows, whole=True)
+        rng = np.random.default_rng(seed_from(random_state))
+        sizes = rng.multinomial(n_rows, np.ones(len(self._predictors())) / len(self.members_)).tolist()
+        parts = [
+            member.sample(size, int(rng.integers(2**31))) for member, size in zip(self.members_, sizes, strict=True)
+        ]
+        return pd.concat(parts).iloc[rng.permutation(n_rows)].reset_index(drop=True)
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> list[Model]:
         if self.max_members is not None:

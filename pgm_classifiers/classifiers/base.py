@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from pgm_classifiers.arrays import Array, Floats
+from pgm_classifiers.classifiers import asking
 from pgm_classifiers.classifiers.live import Predictor
-from pgm_classifiers.classifiers.saving import Saving
-from pgm_classifiers.formats.networks.experts import expert_tables
+from pgm_classifiers.classifiers.outputs import Outputs
+from pgm_classifiers.formats.networks.experts import expert_tables, from_experts
 from pgm_classifiers.inference.decisions import cost_matrix, least_cost
 from pgm_classifiers.inference.observations import (
     UNKNOWN_POLICIES,
@@ -36,7 +38,7 @@ from pgm_classifiers.variables.variable import Name, Variable
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class BayesClassifier(Saving, ClassifierMixin, BaseEstimator, ABC):
+class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
     """A classifier made of one or more Bayesian networks. docs/parameters.md describes the parameters in full.
 
     Parameters
@@ -94,6 +96,14 @@ class BayesClassifier(Saving, ClassifierMixin, BaseEstimator, ABC):
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of ``predict_proba``, finite where that would round to zero."""
         return self._posteriors(X, log=True)
+
+    def importance(self) -> pd.DataFrame:
+        """Each attribute's information about the class under the model, in nats: alone, and given all the others."""
+        return asking.importance(self)
+
+    def worth_observing(self, row: Any) -> pd.DataFrame:
+        """For each attribute that a row lacks, the information to expect, and the chance that the decision changes."""
+        return asking.worth_observing(self, row)
 
     @property
     def classes_(self) -> Array:
@@ -191,7 +201,8 @@ class BayesClassifier(Saving, ClassifierMixin, BaseEstimator, ABC):
 
     def _pose(self, rows: Rows, classes: Any) -> Problem:
         reading = self._reading(rows.table.names, rows.table.named)
-        problem = Problem.pose(rows, reading, expert_tables(self.expert), self.expert_weight, classes)
+        with from_experts(self.expert):
+            problem = Problem.pose(rows, reading, expert_tables(self.expert), self.expert_weight, classes)
         for name in ("class_prior", "oversample"):
             if getattr(self, name) is not None and problem.data.target in problem.tables:
                 raise ValueError(f"{name} and expert both give the table of {problem.data.target!r}; keep one.")

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.classifiers import accounts
 from pgm_classifiers.classifiers.base import BayesClassifier
 from pgm_classifiers.classifiers.compound import Block
 from pgm_classifiers.classifiers.local import Local, attributes_of, fit_local
@@ -33,10 +34,12 @@ from pgm_classifiers.limits import LABEL_CELLS, LimitError
 from pgm_classifiers.messages import check_choice, check_number, listing
 from pgm_classifiers.variables.label_table import LabelSpace
 from pgm_classifiers.variables.labels import Labels
-from pgm_classifiers.variables.table import ExtendedTable
+from pgm_classifiers.variables.table import ExtendedTable, Table
 from pgm_classifiers.variables.variable import Name, Variable
+from pgm_classifiers.views.beliefs import belief_label
 from pgm_classifiers.views.chains import draw_chain
 from pgm_classifiers.views.drawing import Drawing
+from pgm_classifiers.views.explanations import Explanation
 
 
 @dataclass(eq=False, repr=False)
@@ -62,13 +65,18 @@ class Chain(MultiLabelClassifier):
             raise LimitError(f"A table of label_network_ would have more than {LABEL_CELLS:,} cells.")
         return new_network(self._label_model)
 
-    def draw(self, cpts: bool = False, max_nodes: int = 7, max_labels: int = 11) -> Drawing:
-        """The label graph, beside the networks of the first `max_labels` labels, each cut down to `max_nodes`."""
+    def draw(self, cpts: bool = False, max_nodes: int = 7, max_labels: int = 11, evidence: Any = None) -> Drawing:
+        """The label graph, beside the networks of the first `max_labels` labels, each cut down to `max_nodes`.
+
+        Given a row as `evidence`, the graph shows each label's posterior.
+        """
         check_is_fitted(self)
         check_number("max_labels", max_labels, whole=True)
         models = [c._any_model if isinstance(c, BayesClassifier) else type(c).__name__ for c in self._classifiers()]
         graph, inputs = (label_families(self._space, parents) for parents in (self._parents, self._inputs))
-        return draw_chain(graph, inputs[:max_labels], models, self._columns, cpts, max_nodes)
+        shares = [] if evidence is None else [own[0] for own in self.predict_proba(self._one_row(evidence))]
+        beliefs = {v.name: belief_label(v, own, True) for v, own in zip(self._space.variables, shares, strict=False)}
+        return draw_chain(graph, inputs[:max_labels], models, self._columns, cpts, max_nodes, beliefs)
 
     @abstractmethod
     def _graph(self, data: Training, space: LabelSpace) -> tuple[list[list[int]], list[list[int]]]:
@@ -89,6 +97,9 @@ class Chain(MultiLabelClassifier):
 
     def _classifiers(self) -> list[Any]:
         return [self.classifiers_[name] for name in self._space.names]
+
+    def _explain(self, table: Table, codes: Ints, fractions: bool) -> Explanation:
+        return accounts.explain_chain(self, table, codes, fractions)
 
     def _attributes(self) -> dict[Name, Variable]:
         return attributes_of(self._classifiers())

@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.classifiers import accounts
 from pgm_classifiers.classifiers.chain import BayesianChain
 from pgm_classifiers.classifiers.multilabel import Decoder, MultiLabelClassifier
 from pgm_classifiers.inference.label_lists import MeanPosterior
@@ -15,10 +16,11 @@ from pgm_classifiers.learning.label_graphs import label_families
 from pgm_classifiers.learning.splits import seed_from
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.variables.label_table import LabelSpace
-from pgm_classifiers.variables.table import ExtendedTable
+from pgm_classifiers.variables.table import ExtendedTable, Table
 from pgm_classifiers.variables.variable import Name, Variable
 from pgm_classifiers.views.chains import draw_label_graphs
 from pgm_classifiers.views.drawing import Drawing
+from pgm_classifiers.views.explanations import Explanation
 
 
 @dataclass(eq=False, repr=False)
@@ -55,6 +57,9 @@ class ChainEnsemble(MultiLabelClassifier):
         if chain.graph == "tree":
             changes = [{"root": root} for root in orders[0][: self.n_members]]
         self.members_: list[Any] = [clone(chain).set_params(**c)._fit(table, space, codes, weights) for c in changes]
+
+    def _explain(self, table: Table, codes: Ints, fractions: bool) -> Explanation:
+        return accounts.explain_chains(self, table, codes, fractions)
 
     def _attributes(self) -> dict[Name, Variable]:
         return {name: variable for member in self.members_ for name, variable in member._attributes().items()}

@@ -7,6 +7,7 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Floats
+from pgm_classifiers.classifiers import asking
 from pgm_classifiers.classifiers.base import BayesClassifier
 from pgm_classifiers.classifiers.live import Predictor
 from pgm_classifiers.classifiers.network import NetworkClassifier
@@ -15,6 +16,7 @@ from pgm_classifiers.inference.posteriors import log_sum
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.variables.model import Model
 from pgm_classifiers.views.drawing import Drawing
+from pgm_classifiers.views.explanations import Weighed
 from pgm_classifiers.views.panels import draw_members
 
 
@@ -26,10 +28,17 @@ class Composite(BayesClassifier):
         """Learn from scratch. A row of weight 2 counts as two rows."""
         return self._fit(X, y, sample_weight, None)
 
-    def draw(self, cpts: bool = False, max_nodes: int | None = 60, max_members: int = 4) -> Drawing:
+    def draw(
+        self, cpts: bool = False, max_nodes: int | None = 60, max_members: int = 4, evidence: Any = None
+    ) -> Drawing:
         """The first `max_members` members. Each of ``members_`` also draws itself."""
         check_number("max_members", max_members, 1, whole=True)
-        return draw_members([predictor.model for predictor in self._predictors()], cpts, max_nodes, max_members)
+        model, shown = self._any_model, self.members_[:max_members]
+        return draw_members([own._sketch(cpts, max_nodes, evidence) for own in shown], model, len(self.members_))
+
+    def explain(self, row: Any, *, of: Any = None, fractions: bool = False) -> Weighed:
+        """Each member's share in a row's posterior, and each attribute's weight. ``parts`` has the members' own."""
+        return asking.explain_members(self, row, of, fractions)
 
     @abstractmethod
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> list[Model]:

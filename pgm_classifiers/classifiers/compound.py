@@ -1,19 +1,20 @@
 """What classifiers of several labels and of hierarchies share: their columns, and working a block of rows at a time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Ints
-from pgm_classifiers.classifiers.saving import Saving
+from pgm_classifiers.classifiers.outputs import Outputs
 from pgm_classifiers.inference.observations import Unknown, match_columns, require_columns, warn_of_unknown
 from pgm_classifiers.limits import TABLE_CELLS
 from pgm_classifiers.parallel import spans, thread_map
-from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
-from pgm_classifiers.variables.variable import Name
+from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows, one_row
+from pgm_classifiers.variables.variable import Name, respelt
 
 Result = TypeVar("Result")
 
@@ -35,7 +36,7 @@ class Block:
         return Block(ExtendedTable(TakenRows(self.table.plain, rows)), None, self.unknown_values)
 
 
-class Compound(Saving, ClassifierMixin, BaseEstimator):
+class Compound(Outputs, ClassifierMixin, BaseEstimator):
     """A classifier that is more than one class variable's."""
 
     _columns: tuple[Name, ...]
@@ -53,6 +54,21 @@ class Compound(Saving, ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.categorical = True
         return tags
+
+    def _rows_of(self, X: Any) -> Table:
+        """Rows to classify."""
+        raise NotImplementedError
+
+    def _one_row(self, row: Any) -> Table:
+        """A dict may lack columns, which are then gaps."""
+        check_is_fitted(self)
+        if isinstance(row, Mapping) and not sparse.issparse(row):
+            named = dict(row) | {new: row[old] for old, new in respelt(row, self._columns).items()}
+            row = {name: named.get(name) for name in self._columns}
+        table = self._rows_of(one_row(row, self._named))
+        if table.n_rows != 1:
+            raise ValueError(f"This takes one row; got {table.n_rows:,}.")
+        return table
 
     def _table(self, X: Any, needed: Iterable[Name], hidden: Iterable[Name] = ()) -> Table:
         """X under the training columns' names, without the `hidden` ones, which must not count as evidence."""

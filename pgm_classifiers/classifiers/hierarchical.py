@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.classifiers import accounts
+from pgm_classifiers.classifiers.base import BayesClassifier
 from pgm_classifiers.classifiers.compound import Block, each_block
 from pgm_classifiers.classifiers.local import fit_local
 from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
@@ -23,6 +26,7 @@ from pgm_classifiers.variables.path_classes import PathClasses
 from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
 from pgm_classifiers.variables.variable import Name, unused
 from pgm_classifiers.views.drawing import Drawing
+from pgm_classifiers.views.explanations import Explanation
 from pgm_classifiers.views.hierarchies import draw_nodes, draw_paths
 
 Result = TypeVar("Result")
@@ -70,7 +74,9 @@ class HierarchicalClassifier(OverHierarchy):
         declared = self._declared_for(y)
         hierarchy = declared or Hierarchy.of_paths(labels.distinct, self.separator, self.dag)
         classes, ends = PathClasses.of(hierarchy, labels, np.bincount(labels.index, weights) > 0)
-        arrivals = Arrivals.of(ends, labels.index, weights)
+        arrivals = Arrivals.of(
+            ends, labels.index, weights, split=self.base is None or isinstance(self.base, BayesClassifier)
+        )
         totals = np.bincount(arrivals.ends, arrivals.weights, len(classes.tree)).astype(np.float64)
         questions = Questions(classes.tree, self.strategy, bool(self.parent_attribute), totals)
         classifiers, memo = {}, {"weights": weights}
@@ -125,6 +131,10 @@ class HierarchicalClassifier(OverHierarchy):
             return draw_paths(posterior, self.path_score, int(self._decide(block, choices)[0]), top, max_nodes)
 
         return self._each_block(self._one_row(row), drawn)[0]
+
+    def explain(self, row: Any, *, fractions: bool = False) -> Explanation:
+        """One row's path, node by node. ``parts`` has Bayes' rule for each local classifier on it."""
+        return self._each_block(self._one_row(row), partial(accounts.explain_path, self, fractions=fractions))[0]
 
     @property
     def classes_(self) -> Array:

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.classifiers import accounts
 from pgm_classifiers.classifiers.compound import Block, each_block
 from pgm_classifiers.classifiers.local import Local, fit_local
 from pgm_classifiers.classifiers.naive import NaiveBayes
@@ -22,6 +23,7 @@ from pgm_classifiers.variables.path_labels import AND, INDICATORS, TEXT, steps_o
 from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
 from pgm_classifiers.variables.variable import Name, Variable
 from pgm_classifiers.views.drawing import Drawing
+from pgm_classifiers.views.explanations import Explanation
 from pgm_classifiers.views.hierarchies import draw_nodes
 
 Result = TypeVar("Result")
@@ -108,6 +110,10 @@ class HierarchicalMultiLabel(OverHierarchy):
         shares = self._each_block(self._one_row(row), lambda shares: shares[0])[0]
         return draw_nodes(self._hierarchy, shares, self.threshold, self._top(node), max_nodes)
 
+    def explain(self, row: Any, *, fractions: bool = False) -> Explanation:
+        """One row's nodes, from the most probable down. ``parts`` has Bayes' rule for those that are predicted."""
+        return accounts.explain_nodes(self, self._one_row(row), fractions)
+
     @property
     def classes_(self) -> Array:
         """The nodes of ``hierarchy_`` but the root."""
@@ -118,6 +124,12 @@ class HierarchicalMultiLabel(OverHierarchy):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+    @property
+    def _together(self) -> Floats:
+        """Having all of a node's parents is rarer than having the rarest, by as much as it was in training."""
+        rarest = np.array([self._counts[list(parents) or 0, 1].min() for parents in self._hierarchy.parents])
+        return np.minimum(self._counts.sum(axis=1) / np.maximum(rarest, 1e-300), 1)
 
     def _base(self, counts: Floats) -> Any:
         conditional = self.base is None and counts.min() >= _ENOUGH_FOR_CONDITIONAL
@@ -131,9 +143,7 @@ class HierarchicalMultiLabel(OverHierarchy):
             for key, classifier in self.classifiers_.items()
         }
         frequencies = self._counts[:, 1] / np.maximum(self._counts.sum(axis=1), 1e-300)
-        # Having all parents is rarer than having the rarest, by as much as it was in training.
-        rarest = np.array([self._counts[list(parents) or 0, 1].min() for parents in hierarchy.parents])
-        together = np.minimum(self._counts.sum(axis=1) / np.maximum(rarest, 1e-300), 1)
+        together = self._together
 
         def run(block: Block) -> Result:
             shares = np.ones((len(hierarchy.ids), block.table.n_rows))

@@ -11,6 +11,7 @@ from pgm_classifiers.formats.pgmpy_network import Fingerprint, new_network, upda
 from pgm_classifiers.inference.compiled import Compiled
 from pgm_classifiers.inference.multidimensional import CompiledLabels
 from pgm_classifiers.inference.observations import Observations
+from pgm_classifiers.inference.queries import Queries
 from pgm_classifiers.learning.experts import with_expert_table
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.encoder import Encoder
@@ -37,6 +38,10 @@ class Predictor:
     @cached_property
     def compiled_labels(self) -> CompiledLabels:
         return CompiledLabels(self.model)
+
+    @cached_property
+    def queries(self) -> Queries:
+        return Queries(self.model)
 
     def log_joint(self, rows: Observations) -> Floats:
         """log P(class, what is observed), with the classes in the order of ``classes_``."""

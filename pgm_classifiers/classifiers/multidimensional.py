@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.classifiers import accounts
 from pgm_classifiers.classifiers.compound import Block
 from pgm_classifiers.classifiers.live import LiveModel
 from pgm_classifiers.classifiers.multilabel import Decoder, MultiLabelClassifier
@@ -30,8 +31,9 @@ from pgm_classifiers.messages import check_choice, check_number
 from pgm_classifiers.variables.discovery import Reading
 from pgm_classifiers.variables.label_table import LabelSpace
 from pgm_classifiers.variables.labels import Labels
-from pgm_classifiers.variables.table import ExtendedTable
+from pgm_classifiers.variables.table import ExtendedTable, Table
 from pgm_classifiers.variables.variable import Name, Variable
+from pgm_classifiers.views.explanations import Explanation
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -73,6 +75,9 @@ class MultidimensionalNetwork(OneNetwork, MultiLabelClassifier):
         families += attribute_families(data, families, attributes, self.attribute_arcs)
         model = with_targets(fit_tables(data, families, self.smoothing), space)
         self._live = LiveModel(replace(model, columns=table.names))
+
+    def _explain(self, table: Table, codes: Ints, fractions: bool) -> Explanation:
+        return accounts.explain_combinations(self, table, codes, fractions)
 
     def _attributes(self) -> dict[Name, Variable]:
         return {variable.name: variable for variable in self._live.predictor.model.attributes}

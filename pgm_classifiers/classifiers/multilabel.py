@@ -18,6 +18,7 @@ from pgm_classifiers.variables.label_table import LabelSpace, read_label_table
 from pgm_classifiers.variables.labels import read_weights
 from pgm_classifiers.variables.table import ExtendedTable, Table, as_table
 from pgm_classifiers.variables.variable import GAP, Name, Variable
+from pgm_classifiers.views.explanations import Explanation
 
 Result = TypeVar("Result")
 
@@ -87,6 +88,11 @@ class MultiLabelClassifier(Compound, ABC):
         weights = read_weights(sample_weight, table) * (truth != GAP).any(axis=0)
         return float(np.average(((truth == guess) | (truth == GAP)).all(axis=0), weights=weights))
 
+    def explain(self, row: Any, *, fractions: bool = False) -> Explanation:
+        """How one row's predicted combination gets its probability."""
+        table = self._one_row(row)
+        return self._explain(table, self._best_codes(table, None), fractions)
+
     @property
     def labels_(self) -> list[Name]:
         """The names of Y's columns, or their positions."""
@@ -121,6 +127,13 @@ class MultiLabelClassifier(Compound, ABC):
     @abstractmethod
     def _attributes(self) -> dict[Name, Variable]:
         """The variables of the networks inside."""
+
+    @abstractmethod
+    def _explain(self, table: Table, codes: Ints, fractions: bool) -> Explanation:
+        """The account of one row's combination, given as labels x 1."""
+
+    def _rows_of(self, X: Any) -> Table:
+        return self._read(X, None)[0]
 
     def _fit(self, table: ExtendedTable, space: LabelSpace, codes: Ints, weights: Floats) -> Self:
         self._learn(table, space, codes, weights)

@@ -1,9 +1,11 @@
 """Read, edit and draw a classifier that is one Bayesian network."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
@@ -11,17 +13,22 @@ from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.classifiers.live import LiveModel
 from pgm_classifiers.formats.networks.experts import expert_tables
 from pgm_classifiers.formats.networks.exports import save_workbook
-from pgm_classifiers.inference.observations import Observations, match_columns, warn_of_unknown
+from pgm_classifiers.inference.observations import one_case, warn_of_unknown
+from pgm_classifiers.inference.sampling import sample_codes
 from pgm_classifiers.learning.expert_tables import tables_by_name
 from pgm_classifiers.learning.experts import with_expert_table
 from pgm_classifiers.learning.smoothing import Smoothing
-from pgm_classifiers.variables.codes import dense_block
-from pgm_classifiers.variables.table import one_row
+from pgm_classifiers.learning.splits import seed_from
+from pgm_classifiers.messages import check_number
+from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.variable import Name, State
+from pgm_classifiers.views.beliefs import with_beliefs
+from pgm_classifiers.views.differences import draw_difference
 from pgm_classifiers.views.disagreement import disagreement
 from pgm_classifiers.views.drawing import Drawing
-from pgm_classifiers.views.frames import node_frame
-from pgm_classifiers.views.networks import draw_network
+from pgm_classifiers.views.frames import node_frame, node_grid, sample_frame
+from pgm_classifiers.views.networks import Sketch, draw_network
+from pgm_classifiers.views.typeset import Typeset
 
 
 class OneNetwork:
@@ -77,21 +84,47 @@ class OneNetwork:
 
     def evidence(self, row: Any) -> dict[Name, State]:
         """One row as ``{node: state}``, ready for pgmpy's ``query``. Gaps and unknown values are left out."""
-        predictor = self._holder().predictor
-        row = one_row(row, predictor.model.named)
-        rows = Observations(
-            match_columns(row, predictor.model.columns, predictor.model.named, type(self).__name__), self.unknown
-        )
-        if rows.table.n_rows != 1:
-            raise ValueError(f"evidence takes one row; got {rows.table.n_rows:,}.")
-        variables = predictor.model.attributes
-        codes = dense_block(rows.codes(predictor.encoder), range(len(variables)))[:, 0].tolist()
-        warn_of_unknown(rows.unknown_values)
-        return {v.name: v.states[code] for v, code in zip(variables, codes, strict=True) if code >= 0}
+        model = self._holder().predictor.model
+        return {name: model.variables[name].states[code] for name, code in self._observed(row).items()}
 
-    def draw(self, cpts: bool = False, max_nodes: int | None = 60) -> Drawing:
-        """The network, with its tables if `cpts`. A larger one shows the `max_nodes` that matter most, and says so."""
-        return draw_network(self._holder().predictor.model, cpts, max_nodes)
+    def format_cpt(self, variable: Name, fractions: bool = False) -> Typeset:
+        """A table as ``text()``, ``html()`` or ``latex()``, with its counts as `fractions` such as 3/9."""
+        model = self._holder().predictor.model
+        return Typeset([node_grid(model, model.node(variable), fractions)])
+
+    def sample(self, n_rows: int, random_state: Any = None) -> pd.DataFrame:
+        """Rows drawn from the network, with the class last. A binned column holds the names of its bins."""
+        check_number("n_rows", n_rows, whole=True)
+        model = self._holder().predictor.model
+        return sample_frame(model, sample_codes(model, n_rows, np.random.default_rng(seed_from(random_state))))
+
+    def draw(self, cpts: bool = False, max_nodes: int | None = 60, evidence: Any = None) -> Drawing:
+        """The network, with its tables if `cpts`. A larger one shows the `max_nodes` that matter most, and says so.
+
+        Given a row as `evidence`, each node that it lacks shows its posterior. A dict may give the class too.
+        """
+        return draw_network(self._sketch(cpts, max_nodes, evidence), self._holder().predictor.model)
+
+    def draw_difference(self, other: Any, max_nodes: int | None = 60) -> Drawing:
+        """This network and an `other` in one drawing, with what only one of them has, and changed tables, marked."""
+        if not isinstance(other, OneNetwork):
+            raise ValueError(f"Only single networks can be compared; got {other!r}. Try one of its members.")
+        names = [" ".join(repr(own).split()) for own in (self, other)]
+        return draw_difference(self._holder().predictor.model, other._holder().predictor.model, names, max_nodes)
+
+    def _sketch(self, cpts: bool, max_nodes: int | None, evidence: Any) -> Sketch:
+        predictor = self._holder().predictor
+        sketch = Sketch.of(predictor.model, cpts, max_nodes)
+        if evidence is None:
+            return sketch
+        return with_beliefs(sketch, predictor.queries, self._observed(evidence, classes=isinstance(evidence, Mapping)))
+
+    def _observed(self, row: Any, classes: bool = False) -> dict[Name, int]:
+        predictor = self._holder().predictor
+        rows = one_case(row, predictor.model, self.unknown, type(self).__name__)
+        evidence = rows.evidence(Encoder(list(predictor.model.variables.values())) if classes else predictor.encoder)
+        warn_of_unknown(rows.unknown_values)
+        return evidence
 
     def _holder(self) -> LiveModel:
         if "_live" not in vars(self):

@@ -17,7 +17,7 @@ from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.labels import read_weights
 from pgm_classifiers.variables.overlap import Overlap, node_sets, overlap
 from pgm_classifiers.variables.path_labels import Form, PathLabels, read_paths
-from pgm_classifiers.variables.table import Table, as_table, blank_table, one_row
+from pgm_classifiers.variables.table import Table, as_table, blank_table
 from pgm_classifiers.variables.variable import Name, Variable, unused
 
 
@@ -75,7 +75,7 @@ class OverHierarchy(Compound):
 
     def _overlap(self, y: Any, predicted: Any, sample_weight: Any = None) -> Overlap:
         rows = blank_table(len(predicted))
-        truth, guess = (self._paths(labels, rows) for labels in (y, self._as_given(predicted)))
+        truth, guess = (self._paths(labels, rows) for labels in (self._in_order(y), self._as_given(predicted)))
         hierarchy = self._covering([truth])
         return overlap(node_sets(truth, hierarchy), node_sets(guess, hierarchy), read_weights(sample_weight, rows))
 
@@ -90,6 +90,11 @@ class OverHierarchy(Compound):
         arcs = [(*hierarchy.first_path(p), child) for child, own in enumerate(hierarchy.parents) for p in own]
         new = [label for own in labels for label in own.distinct if label != (hierarchy.ids[0],)]
         return Hierarchy.of_paths([*(hierarchy.spelt(path, "path") for path in arcs), *new], self.separator, self.dag)
+
+    def _in_order(self, y: Any) -> Any:
+        """Named levels are matched by name."""
+        names = list(self._form.columns)
+        return y[names] if isinstance(y, pd.DataFrame) and set(y.columns) == set(names) else y
 
     def _as_given(self, predicted: Any) -> Any:
         """A prediction with whatever y had that an array lacks."""
@@ -112,13 +117,6 @@ class OverHierarchy(Compound):
 
     def _rows_of(self, X: Any) -> Table:
         return self._table(X, self.variables_, hidden=[self._parent_name])
-
-    def _one_row(self, row: Any) -> Table:
-        check_is_fitted(self)
-        table = self._rows_of(one_row(row, self._named))
-        if table.n_rows != 1:
-            raise ValueError(f"draw takes one row; got {table.n_rows:,}.")
-        return table
 
     def _node_frame(self, shares: Floats, table: Table) -> pd.DataFrame:
         columns = pd.Index(self._hierarchy.ids, tupleize_cols=False)

@@ -16,9 +16,10 @@ from pgm_classifiers.inference.label_lists import ListedPosterior, Posterior
 from pgm_classifiers.variables.label_table import LabelSpace
 from pgm_classifiers.variables.labels import Labels
 from pgm_classifiers.variables.model import combination_names
-from pgm_classifiers.variables.table import ExtendedTable
+from pgm_classifiers.variables.table import ExtendedTable, Table
 from pgm_classifiers.variables.variable import Name, Variable
 from pgm_classifiers.views.drawing import Drawing
+from pgm_classifiers.views.explanations import Explanation
 
 
 @dataclass(eq=False, repr=False)
@@ -35,12 +36,12 @@ class LabelPowerset(MultiLabelClassifier):
 
     base: Any = None
 
-    def draw(self, cpts: bool = False, max_nodes: int | None = 60) -> Drawing:
+    def draw(self, cpts: bool = False, max_nodes: int | None = 60, evidence: Any = None) -> Drawing:
         """The drawing of ``classifier_``."""
         check_is_fitted(self)
         if not hasattr(self.classifier_, "draw"):
             raise ValueError(f"A {type(self.classifier_).__name__} is not a network, so there is nothing to draw.")
-        return self.classifier_.draw(cpts=cpts, max_nodes=max_nodes)
+        return self.classifier_.draw(cpts=cpts, max_nodes=max_nodes, evidence=evidence)
 
     def _learn(self, table: ExtendedTable, space: LabelSpace, codes: Ints, weights: Floats) -> None:
         labelled = (codes >= 0).any(axis=0)
@@ -55,6 +56,11 @@ class LabelPowerset(MultiLabelClassifier):
             labels = replace(labels, name=None)
         self.classifier_ = fit_local(self.base, table, labels, weights)
         self._combinations: Ints = combinations
+
+    def _explain(self, table: Table, codes: Ints, fractions: bool) -> Explanation:
+        if not hasattr(self.classifier_, "explain"):
+            raise ValueError(f"A {type(self.classifier_).__name__} is not a network, so it has no factors to show.")
+        return self.classifier_.explain(table, fractions=fractions)
 
     def _attributes(self) -> dict[Name, Variable]:
         return attributes_of([self.classifier_])

@@ -8,6 +8,7 @@ from typing import Any, Self
 from sklearn.utils.metaestimators import available_if
 
 from pgm_classifiers.arrays import Floats
+from pgm_classifiers.classifiers import asking
 from pgm_classifiers.classifiers.base import BayesClassifier, counts_add_up
 from pgm_classifiers.classifiers.live import LiveModel, Predictor
 from pgm_classifiers.classifiers.one_network import OneNetwork
@@ -15,6 +16,9 @@ from pgm_classifiers.inference.observations import Observations
 from pgm_classifiers.learning.conditional import ConditionalFit
 from pgm_classifiers.learning.problem import Problem
 from pgm_classifiers.variables.model import Family, Model
+from pgm_classifiers.variables.variable import Name
+from pgm_classifiers.views.bayes_rule import BayesRule
+from pgm_classifiers.views.sensitivity import Sensitivity
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,6 +37,17 @@ class SingleNetwork(OneNetwork, BayesClassifier):
         model = self._any_model
         self._update(*self._with_rows([model], self._rows(X, y, sample_weight, model), classes))
         return self
+
+    def explain(self, row: Any, *, of: Any = None, fractions: bool = False) -> BayesRule:
+        """Bayes' rule for one row, and the weight of each factor for the prediction, or for the class `of`."""
+        return asking.explain_network(self, row, of, fractions)
+
+    def sensitivity(self, row: Any, variable: Name, state: Any, given: Any = None) -> Sensitivity:
+        """How a row's posterior moves with P(`variable` = `state` | `given`), and where the decision flips.
+
+        `given` is a dict of the parents' states, or the state of the one parent.
+        """
+        return asking.sensitivity(self, row, variable, state, given)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_live" in vars(self)

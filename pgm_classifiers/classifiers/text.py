@@ -13,17 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.classifiers.base import BayesClassifier
 from pgm_classifiers.classifiers.naive import NaiveBayes
-from pgm_classifiers.classifiers.saving import Saving
+from pgm_classifiers.classifiers.outputs import Outputs
 from pgm_classifiers.classifiers.selector import InformationGainSelector
 from pgm_classifiers.variables.labels import Labels, read_labels
 from pgm_classifiers.variables.table import Table
 from pgm_classifiers.variables.variable import unused
 from pgm_classifiers.variables.words import as_documents, words_of_all
 from pgm_classifiers.views.drawing import Drawing
+from pgm_classifiers.views.explanations import Explanation
 
 
 @dataclass(eq=False, repr=False)
-class TextClassifier(Saving, ClassifierMixin, BaseEstimator):
+class TextClassifier(Outputs, ClassifierMixin, BaseEstimator):
     """Choose the `k` most telling words, and learn a network, ``classifier_``, over whether a document has each.
 
     Parameters
@@ -52,7 +53,9 @@ class TextClassifier(Saving, ClassifierMixin, BaseEstimator):
             raise ValueError(f"base must be one of this library's classifiers of one class variable; got {base!r}.")
         if isinstance(self.stop_words, str):
             raise ValueError(f"stop_words must be a list of words; got {self.stop_words!r}.")
-        counts, terms = count_words(as_documents(X), {str(word).lower() for word in self.stop_words or ()})
+        counts, terms = count_words(
+            as_documents(X), {str(word).lower() for word in (() if self.stop_words is None else self.stop_words)}
+        )
         labels = read_labels(y, Table(counts, terms))
         factors = InformationGainSelector(self.k, self.weighting).fit(counts, labels).factors(terms)
         chosen = factors[factors.pop("selected")]
@@ -70,10 +73,13 @@ class TextClassifier(Saving, ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """P(class | the chosen words that a document has and lacks), with a column for each of ``classes_``."""
-        check_is_fitted(self)
-        words = self.words_.index.tolist()
-        counts = CountVectorizer(analyzer=iter, vocabulary=words).transform(words_of_all(as_documents(X)))
-        return self.classifier_.predict_proba(presence(counts, words))
+        table = self._presence(X)
+        return self.classifier_.predict_proba(table)
+
+    def explain(self, document: str, *, of: Any = None, fractions: bool = False) -> Explanation:
+        """Bayes' rule for one document: a word is 1 if the document has it."""
+        table = self._presence([document])
+        return self.classifier_.explain(table, of=of, fractions=fractions)
 
     def decide(self, posteriors: Floats) -> Array:
         """What ``predict`` returns for documents whose ``predict_proba`` you have already."""
@@ -88,6 +94,13 @@ class TextClassifier(Saving, ClassifierMixin, BaseEstimator):
     def classes_(self) -> Array:
         check_is_fitted(self)
         return self.classifier_.classes_
+
+    def _presence(self, X: Any) -> Table:
+        check_is_fitted(self)
+        words = self.words_.index.tolist()
+        return presence(
+            CountVectorizer(analyzer=iter, vocabulary=words).transform(words_of_all(as_documents(X))), words
+        )
 
 
 def count_words(documents: list[str], without: Any = ()) -> tuple[Any, list[str]]:

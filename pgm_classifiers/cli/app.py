@@ -9,6 +9,7 @@ from pgm_classifiers.cli.demo import demo
 from pgm_classifiers.cli.draw import draw
 from pgm_classifiers.cli.evaluate import evaluate
 from pgm_classifiers.cli.exchange import cpts, export
+from pgm_classifiers.cli.explain import explain, report, sample
 from pgm_classifiers.cli.fit import fit
 from pgm_classifiers.cli.options import grouped
 from pgm_classifiers.cli.predict import predict
@@ -26,6 +27,6 @@ def _group(about: str, *commands: Callable[..., None]) -> typer.Typer:
 
 app = _group(
     "Bayesian classifiers whose models are networks that you can read, edit and draw.",
-    *(demo, fit, predict, evaluate, draw, cpts, export),
+    *(demo, fit, predict, evaluate, explain, draw, report, cpts, export, sample),
 )
 app.add_typer(_group("Classify documents by their words.", text.fit, text.predict, text.experiment), name="text")

@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 import pgm_classifiers
 from pgm_classifiers.cli.examples import ColumnOptions, Examples
-from pgm_classifiers.cli.models import Kind, ModelOptions
-from pgm_classifiers.cli.opening import open_model
+from pgm_classifiers.cli.models import COMPOUND, HIERARCHICAL, Kind, ModelOptions
+from pgm_classifiers.cli.opening import read_for_models
 from pgm_classifiers.cli.options import FileOptions
 from pgm_classifiers.cli.terminal import blaming, check_output, say, show, step
 
@@ -40,7 +40,8 @@ def evaluate(
     if saved and (model or test or group or replace(parameters, positive=None) != ModelOptions()):
         raise ValueError("A saved model is tested as it is, on DATA: leave out the options that are about learning.")
     if saved:
-        models, examples, y, options = _saved(saved, data, columns, file)
+        models, examples, y = read_for_models(saved, data, columns, file)
+        options: dict[str, Any] = {"cv": "prefit"}
     else:
         columns = replace(columns, drop=[*(columns.drop or ()), *([group] if group else ())])
         paths = parameters.takes_paths(*model or ())
@@ -63,24 +64,19 @@ def evaluate(
 
 
 def _built(kinds: list[Kind], parameters: ModelOptions, examples: Examples) -> tuple[dict[str, Any], Any]:
-    built = [parameters.build(kind, examples) for kind in kinds] or [parameters.build(None, examples)]
-    own = type(getattr(built[0][0], "estimator", built[0][0])).__name__
-    names = [kind.value for kind in kinds] or [Kind[own].value if own in Kind.__members__ else "network"]
-    return {name: classifier for name, (classifier, _) in zip(names, built, strict=True)}, built[0][1]
-
-
-def _saved(
-    saved: list[Path], data: Path, columns: ColumnOptions, file: FileOptions
-) -> tuple[dict[str, Any], Examples, Any, dict[str, Any]]:
-    from pgm_classifiers.cli.results import target_names
-    from pgm_classifiers.formats.networks.files import is_network_file
-
-    target = columns.target[0] if columns.target else None
-    models = {str(path): open_model(path, target if is_network_file(path) else None) for path in saved}
-    first = models[str(saved[0])]
-    table = file.read_for(list(models.values()), data)
-    examples = replace(columns, target=columns.target or target_names(first)).split(table, data, paths=True)
-    return models, examples, examples.y(hasattr(first, "labels_")), {"cv": "prefit"}
+    """Beside a hierarchical model, a classifier of one class is the flat one that it is compared with."""
+    built = {}
+    for kind in kinds:
+        if kind in COMPOUND or not any(other in HIERARCHICAL for other in kinds):
+            built[kind.value] = parameters.build(kind, examples)
+        else:
+            flat = replace(parameters, base=kind, settings=[*(parameters.settings or ()), "strategy=flat"])
+            built[f"{kind.value} (flat)"] = flat.build(Kind.HierarchicalClassifier, examples)
+    if not kinds:
+        classifier, y = parameters.build(None, examples)
+        own = type(getattr(classifier, "estimator", classifier)).__name__
+        built[Kind[own].value if own in Kind.__members__ else "network"] = classifier, y
+    return {name: classifier for name, (classifier, _) in built.items()}, next(iter(built.values()))[1]
 
 
 def _report(results: Any, first: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from pgm_classifiers.cli.opening import open_model
-from pgm_classifiers.cli.options import Member, NetworkTarget, SavedModel
+from pgm_classifiers.cli.options import Format, Member, NetworkTarget, SavedModel, Typesetting
 from pgm_classifiers.cli.terminal import check_output, say, show, step
 
 _MOST_LINES = 20
@@ -19,6 +19,8 @@ def cpts(
         bool, Option("--blank", help="Leave the workbook's probabilities for an expert to fill in.")
     ] = False,
     compare: Annotated[bool, Option("--compare", help="Show where the experts' rows and the data disagree.")] = False,
+    fractions: Annotated[bool, Option("--fractions", help="Print the counts too, such as 3/9.")] = False,
+    form: Typesetting = Format.TEXT,
     expert: Annotated[Path | None, Option(help="Compare this workbook with the model's data.")] = None,
     member: Member = None,
     target: NetworkTarget = None,
@@ -36,7 +38,7 @@ def cpts(
         _compare(classifier.compare_cpts(expert), out)
     elif out is None:
         nodes = classifier._holder().predictor.model.nodes
-        show(*(_printed(name, node.family.parents, classifier.cpt(name)) for name, node in nodes.items()))
+        show(*(getattr(classifier.format_cpt(name, fractions), form.value)() for name in nodes))
     else:
         with step(f"Writing {out}"):
             classifier.save_cpts(out, blank)
@@ -56,11 +58,6 @@ def export(
     with step(f"Writing {out}"):
         paths = classifier.export(out)
     say(f"Saved {paths[0]}{f' and {len(paths) - 1:,} more beside it' * (len(paths) > 1)}.")
-
-
-def _printed(name: Any, parents: tuple[Any, ...], table: Any) -> str:
-    title = f"P({name}{' | ' * bool(parents)}{', '.join(map(str, parents))})"
-    return f"{title}\n{table.rename_axis(columns=None).to_string(index=bool(parents), float_format='{:.3f}'.format)}"
 
 
 def _compare(table: Any, out: Path | None) -> None:

@@ -1,6 +1,7 @@
 """From a command's options to a classifier."""
 
 import json
+import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -48,9 +49,9 @@ class Tuned(StrEnum):
     F = "f"
 
 
-_HIERARCHICAL = (Kind.HierarchicalClassifier, Kind.HierarchicalMultiLabel)
-_WITH_BASE = (Kind.BayesianChain, Kind.ChainEnsemble, Kind.BinaryRelevance, Kind.LabelPowerset, *_HIERARCHICAL)
-_COMPOUND = (*_WITH_BASE, Kind.MultidimensionalNetwork)
+HIERARCHICAL = (Kind.HierarchicalClassifier, Kind.HierarchicalMultiLabel)
+_WITH_BASE = (Kind.BayesianChain, Kind.ChainEnsemble, Kind.BinaryRelevance, Kind.LabelPowerset, *HIERARCHICAL)
+COMPOUND = (*_WITH_BASE, Kind.MultidimensionalNetwork)
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,9 @@ class ModelOptions:
 
     @property
     def files(self) -> list[Path | None]:
-        return [self.hierarchy, self.network, self.expert]
+        """Every file that these options may name."""
+        values = (Path(setting.partition("=")[2]) for setting in self.settings or ())
+        return [self.hierarchy, self.network, self.expert, *filter(os.path.isfile, values)]
 
     def read(self, path: Path, columns: ColumnOptions, file: FileOptions, paths: bool) -> Examples:
         """The training rows. Given tables say how their variables' columns are read, and may say which is the class."""
@@ -98,14 +101,14 @@ class ModelOptions:
         return replace(columns, target=columns.target or classes[:1] or None).read(path, file, paths, declared)
 
     def takes_paths(self, *kinds: Kind | None) -> bool:
-        return self.hierarchy is not None or any(kind in _HIERARCHICAL for kind in kinds)
+        return self.hierarchy is not None or any(kind in HIERARCHICAL for kind in kinds)
 
     def build(self, kind: Kind | None, examples: Examples) -> tuple[Any, Any]:
         """The classifier, and y as it takes it."""
         if self.network is not None and (kind or self.base or self._needed(examples)):
             raise ValueError("--network is the classifier, of one --target: leave out --model and --base.")
         kind, base = self._kinds(kind, examples)
-        if kind in _COMPOUND and (self.cost or self.tune or self.expert):
+        if kind in COMPOUND and (self.cost or self.tune or self.expert):
             raise ValueError("--cost, --tune and --expert are for a classifier of one class variable.")
         if self.network is None:
             classifier = getattr(pgm_classifiers, (base or kind).name)()
@@ -131,7 +134,7 @@ class ModelOptions:
                 raise ValueError(f"--tune needs two classes, not {n_classes:,}. Try --oversample or --cost.")
             measure = "F" if self.tune == Tuned.F else "geometric mean"
             classifier = pgm_classifiers.tune_threshold(classifier, measure, self.positive)
-        return classifier, examples.y(several=kind in _COMPOUND and kind not in _HIERARCHICAL)
+        return classifier, examples.y(several=kind in COMPOUND and kind not in HIERARCHICAL)
 
     def _shared(self, examples: Examples) -> dict[str, Any]:
         texts = {name: getattr(self, name) for name in ("objective", "smoothing", "bins", "missing")}
@@ -162,13 +165,13 @@ class ModelOptions:
     def _kinds(self, kind: Kind | None, examples: Examples) -> tuple[Kind, Kind | None]:
         """Where the data need a compound classifier and `kind` is none, it is the base of the usual one."""
         base, needed = self.base, self._needed(examples)
-        if base is None and needed and kind not in _COMPOUND:
+        if base is None and needed and kind not in COMPOUND:
             kind, base = None, kind
         kind = kind or needed or (Kind.BayesianChain if base else Kind.NaiveBayes)
-        if base is not None and (kind not in _WITH_BASE or base in _COMPOUND):
+        if base is not None and (kind not in _WITH_BASE or base in COMPOUND):
             raise ValueError(f"--base takes a classifier of one class, for --model {', '.join(_WITH_BASE)}.")
-        if self.hierarchy is not None and kind not in _HIERARCHICAL:
-            raise ValueError(f"--hierarchy is for --model {' or '.join(_HIERARCHICAL)}.")
+        if self.hierarchy is not None and kind not in HIERARCHICAL:
+            raise ValueError(f"--hierarchy is for --model {' or '.join(HIERARCHICAL)}.")
         return kind, (base or Kind.NaiveBayes) if kind in _WITH_BASE else None
 
     def _needed(self, examples: Examples) -> Kind | None:

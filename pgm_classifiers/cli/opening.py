@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import pgm_classifiers
+from pgm_classifiers.cli.corpus import CorpusOptions
+from pgm_classifiers.cli.examples import ColumnOptions, Examples
+from pgm_classifiers.cli.options import FileOptions
 from pgm_classifiers.cli.terminal import blaming, step
 from pgm_classifiers.messages import listing
 
@@ -12,7 +15,7 @@ from pgm_classifiers.messages import listing
 def open_model(path: Path, target: str | None, member: str | None = None, classifying: bool = True) -> Any:
     """The classifier, or the `member` inside it. A network needs a `target` only for `classifying`."""
     with step(f"Opening {path}"):
-        from pgm_classifiers.classifiers.saving import members_of
+        from pgm_classifiers.classifiers.outputs import members_of
         from pgm_classifiers.formats.networks.files import is_network_file
 
         if is_network_file(path):
@@ -25,6 +28,26 @@ def open_model(path: Path, target: str | None, member: str | None = None, classi
     if member is not None and member not in members:
         raise ValueError(f"{path} has no member {member!r}. Its members are {listing(members)}.")
     return classifier if member is None else members[member]
+
+
+def read_for_models(
+    paths: list[Path], data: Path | None, columns: ColumnOptions, file: FileOptions
+) -> tuple[dict[str, Any], Any, Any]:
+    """Some models by their files' names, then any labelled rows to test them on, and those rows' y."""
+    from pgm_classifiers.cli.results import target_names
+    from pgm_classifiers.formats.networks.files import is_network_file
+
+    target = columns.target[0] if columns.target else None
+    models = {str(path): open_model(path, target if is_network_file(path) else None) for path in paths}
+    first = models[str(paths[0])]
+    if data is None:
+        return models, None, None
+    if hasattr(first, "words_"):
+        documents = CorpusOptions(target=target or "label").read_labelled([data], file)
+        return models, Examples(documents["text"], documents[["label"]], None, None, False), documents["label"]
+    table = file.read_for(list(models.values()), data)
+    examples = replace(columns, target=columns.target or target_names(first)).split(table, data, paths=True)
+    return models, examples, examples.y(hasattr(first, "labels_"))
 
 
 def network_and_target(path: Path, target: str | None, needed: bool = True) -> tuple[Any, Any]:

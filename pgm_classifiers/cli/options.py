@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, is_dataclass
+from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -17,6 +18,15 @@ Data = Annotated[Path, Argument(metavar="DATA", help="CSV, Excel, Parquet or ARF
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A saved model, a network's file or a workbook.")]
 NetworkTarget = Annotated[str | None, Option("--target", help="The node to predict, if MODEL is a network's file.")]
 Member = Annotated[str | None, Option(help="One classifier inside the model: by its number from 0, label or node.")]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    HTML = "html"
+    LATEX = "latex"
+
+
+Typesetting = Annotated[Format, Option("--format", help="How to print.")]
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def predict(
 
 
 def _set_unknown(classifier: Any, policy: str) -> None:
-    from pgm_classifiers.classifiers.saving import members_of
+    from pgm_classifiers.classifiers.outputs import members_of
 
     if hasattr(classifier, "unknown"):
         classifier.unknown = policy

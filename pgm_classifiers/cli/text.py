@@ -1,6 +1,5 @@
 """``pgmc text``."""
 
-from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import pgm_classifiers
+from pgm_classifiers.cli.corpus import CorpusOptions
 from pgm_classifiers.cli.examples import Examples
 from pgm_classifiers.cli.models import Kind, ModelOptions, Objective
 from pgm_classifiers.cli.options import FileOptions, SavedModel
@@ -25,33 +25,6 @@ class Weighting(StrEnum):
     BALANCED = "balanced"
     FREQUENCY = "frequency"
     IMPROVED = "improved"
-
-
-@dataclass(frozen=True)
-class CorpusOptions:
-    """Where a table has its documents."""
-
-    column: Annotated[str, Option(help="A table's column of texts.")] = "text"
-    target: Annotated[str, Option(help="A table's column of classes.")] = "label"
-
-    def read(self, paths: list[Path], file: FileOptions) -> Any:
-        with step(f"Reading {paths[0]}"):
-            import pandas as pd
-
-            options = {"text": self.column, "label": self.target, **asdict(file)}
-            return pd.concat([pgm_classifiers.read_documents(path, **options) for path in paths])
-
-    def read_labelled(self, paths: list[Path], file: FileOptions) -> Any:
-        """Documents that all have a class, without repeats."""
-        documents = self.read(paths, file)
-        if "label" not in documents:
-            raise ValueError(f"{paths[0]} gives no classes: use a folder for each class, or name a column (--target).")
-        if (gaps := documents.index[documents["label"].isna()]).size:
-            raise ValueError(f"{' and '.join(map(str, paths))}: no class for the documents {listing(gaps, 5)}.")
-        distinct = pgm_classifiers.without_repeats(documents)
-        if len(distinct) < len(documents):
-            say(f"Left out {len(documents) - len(distinct):,} repeated documents.")
-        return distinct
 
 
 def fit(

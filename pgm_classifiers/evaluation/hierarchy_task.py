@@ -9,7 +9,8 @@ from sklearn.metrics import average_precision_score, precision_recall_fscore_sup
 
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
-from pgm_classifiers.evaluation.tasks import Outcomes, Task, confusion_table
+from pgm_classifiers.evaluation.tasks import Outcomes, Task, confusion_table, final_step, unwrapped
+from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.overlap import node_sets, overlap
 from pgm_classifiers.variables.path_labels import AND, read_paths
@@ -24,23 +25,26 @@ class Paths(Task):
 
     def __init__(self, reader: OverHierarchy, ys: list[Any], fitted: bool) -> None:
         self.reader, self.several = reader, reader.__sklearn_tags__().classifier_tags.multi_label
-        labels = [reader._paths(y, blank_table(len(y))) for y in ys]
+        self._ordered = reader._in_order if fitted else lambda y: y
+        labels = [reader._paths(self._ordered(y), blank_table(len(y))) for y in ys]
         declared = reader._covering(labels) if fitted else reader._declared_for(ys[0])
         paths = (label for own in labels for label in own.distinct)
         self.hierarchy = declared or Hierarchy.of_paths(paths, reader.separator, reader.dag)
         self.events = list(self.hierarchy.ids[1:])
 
     def encoded(self, y: Any) -> Array:
-        return node_sets(self.reader._paths(y, blank_table(len(y))), self.hierarchy).toarray()
+        return node_sets(self.reader._paths(self._ordered(y), blank_table(len(y))), self.hierarchy).toarray()
 
     def predicted(self, model: Any, X: Any) -> Array:
         last, predicted = final_step(model), model.predict(X)
         return self.encoded(last._as_given(predicted) if isinstance(last, OverHierarchy) else predicted)
 
     def shares(self, model: Any, X: Any) -> Floats:
-        last = final_step(model)
-        if isinstance(last, OverHierarchy):
-            nodes = last.predict_node_proba(X if last is model else _transformed(model, X))
+        if isinstance(final_step(model), OverHierarchy):
+            last, X = unwrapped(model, X)
+            nodes = last.predict_node_proba(X)
+            if strays := list(nodes.columns[1:].difference(self.events, sort=False)):
+                raise ValueError(f"The models must share one hierarchy, but only some have {listing(strays, 5)}.")
             return nodes.reindex(columns=self.events, fill_value=0.0).to_numpy()
         classes = node_sets(read_paths(model.classes_, self.reader.separator, self.several), self.hierarchy)
         return np.minimum(model.predict_proba(X) @ classes.astype(np.float64), 1)[:, 1:]
@@ -84,17 +88,6 @@ class Paths(Task):
 
     def strata(self, truth: Array) -> Ints | None:
         return None if self.several else _distinct(truth)
-
-
-def final_step(model: Any) -> Any:
-    """The classifier at the end of a pipeline, or the model itself."""
-    return final_step(model.steps[-1][1]) if hasattr(model, "steps") else model
-
-
-def _transformed(pipeline: Any, X: Any) -> Any:
-    for _, step in pipeline.steps[:-1]:
-        X = step.transform(X) if hasattr(step, "transform") else X
-    return X
 
 
 def _distinct(rows: Array) -> Ints:

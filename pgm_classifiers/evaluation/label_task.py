@@ -9,7 +9,8 @@ from sklearn.metrics import f1_score, jaccard_score
 
 from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.evaluation.measures import shared_classes
-from pgm_classifiers.evaluation.tasks import Outcomes, Task, spread_over
+from pgm_classifiers.evaluation.tasks import Outcomes, Task, final_step, spread_over
+from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.label_table import LabelSpace
 from pgm_classifiers.variables.table import Table, blank_table
 from pgm_classifiers.variables.variable import GAP, Variable
@@ -18,16 +19,17 @@ from pgm_classifiers.variables.variable import GAP, Variable
 class SeveralLabels(Task):
     """An event is a label being *on*: having a value other than 0 or, if it has no 0, than its commonest value.
 
-    `tables` are the label tables that will be tested, and `known` any further values of each label.
+    `tables` are the label tables that will be tested, and a `fitted` model may know further values.
     """
 
-    def __init__(self, tables: list[Any], known: list[Array] | None = None) -> None:
+    def __init__(self, tables: list[Any], fitted: Any = None) -> None:
         frames = [pd.DataFrame(table.toarray() if sparse.issparse(table) else table) for table in tables]
         names = tuple(frames[0].columns)
         columns = [
             [frame[name] if name in frame else frame.iloc[:, j] for frame in frames] for j, name in enumerate(names)
         ]
-        self.variables = [shared_classes(*own, *(known or [])[j : j + 1]) for j, own in enumerate(columns)]
+        known = [[]] * len(names) if fitted is None else [fitted.classes_[j] for j in _places(fitted, names)]
+        self.variables = [shared_classes(*own, more) for own, more in zip(columns, known, strict=True)]
         self.space = LabelSpace(names, tuple(np.array(variable.states, object) for variable in self.variables))
         offs = (_off(variable, line) for variable, line in zip(self.variables, self.encoded(tables[0]).T, strict=True))
         on = [(j, code) for j, off in enumerate(offs) for code in range(self.space.sizes[j]) if code != off]
@@ -38,13 +40,14 @@ class SeveralLabels(Task):
         return self.space.encoded(y, blank_table(Table(y).n_rows), "y").T
 
     def predicted(self, model: Any, X: Any) -> Array:
-        return self.encoded(model.predict(X))
+        return self.encoded(np.asarray(model.predict(X))[:, _places(model, self.space.names)])
 
     def shares(self, model: Any, X: Any) -> Floats:
         tables = model.predict_proba(X)
         if not isinstance(tables, list):  # scikit-learn's chains and one-vs-rest give each label's chance of 1
             return np.asarray(tables)[:, self.owners]
-        spread = [spread_over(*parts) for parts in zip(self.variables, model.classes_, tables, strict=True)]
+        places = _places(model, self.space.names)
+        spread = [spread_over(v, model.classes_[j], tables[j]) for v, j in zip(self.variables, places, strict=True)]
         starts = np.cumsum([0, *self.space.sizes])
         return np.hstack(spread)[:, starts[self.owners] + self.codes]
 
@@ -88,6 +91,16 @@ class SeveralLabels(Task):
         """A gap is off on both sides. Two idle columns make scikit-learn take even one event as a table of labels."""
         true, guessed = self.happened(outcomes.truth), self.happened(outcomes.guess)
         return np.pad(true == 1, ((0, 0), (0, 2))), np.pad((guessed == 1) & ~np.isnan(true), ((0, 0), (0, 2)))
+
+
+def _places(model: Any, names: tuple[Any, ...]) -> list[int]:
+    """Where a model has each of these labels: by name if both have names."""
+    own = getattr(final_step(model), "labels_", [])
+    if not any(isinstance(name, str) for name in names) or not set(own) & set(names):
+        return list(range(len(names)))
+    if absent := [name for name in names if name not in own]:
+        raise ValueError(f"The model has no label {listing(absent)}. Its labels are {listing(own)}.")
+    return [own.index(name) for name in names]
 
 
 def _off(variable: Variable, codes: Array) -> int:

@@ -13,7 +13,7 @@ from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.labels import read_labels, read_weights
 from pgm_classifiers.variables.overlap import Overlap, node_sets, overlap
-from pgm_classifiers.variables.path_labels import read_paths
+from pgm_classifiers.variables.path_labels import is_indicator_table, read_paths
 from pgm_classifiers.variables.table import blank_table
 from pgm_classifiers.variables.variable import Variable, as_state, in_order
 
@@ -56,7 +56,7 @@ def hierarchical_f(y_true: Any, y_pred: Any, **options: Any) -> float:
     """The harmonic mean of hierarchical precision and recall.
 
     `options` are the classifiers' ``hierarchy``, ``separator`` and ``dag``; ``sample_weight``; and ``several``, if a
-    list in y holds a row's labels rather than its levels.
+    list or table in y holds a row's labels rather than its levels.
 
     >>> hierarchical_f(["a/b"], ["a/c"])
     0.5
@@ -91,11 +91,14 @@ def class_measures(truth: Ints, guess: Ints, weights: Floats, n_classes: int, po
     macro = table.iloc[present].mean()
     own = macro if positive is None else table.iloc[positive]
     lumped = np.where(np.isin(guess, present), guess, n_classes)
+    geometric = (
+        geometric_mean_score(truth, lumped, labels=present, sample_weight=weights) if len(present) > 1 else np.nan
+    )
     return {
         "accuracy": float(np.average(truth == guess, weights=weights)),
         "sensitivity": own["recall"],
         "specificity": own["specificity"],
-        "geometric mean": float(geometric_mean_score(truth, lumped, labels=present, sample_weight=weights)),
+        "geometric mean": float(geometric),
         "precision": own["precision"],
         "F": own["F"],
         **{f"macro {name}": macro[name] for name in ("precision", "recall", "F")},
@@ -126,6 +129,9 @@ def positive_class(classes: Variable, totals: Floats, positive: Any) -> int | No
 
 
 def _measure(name: str, y_true: Any, y_pred: Any, positive: Any, sample_weight: Any) -> float:
+    """Rows of one class, as a fold may have, do not show how well two are told apart."""
+    if len(shared_classes(y_true).states) < 2:
+        return np.nan
     classes, weights = shared_classes(y_true, y_pred), read_weights(sample_weight, blank_table(len(y_true)))
     truth, guess, n_classes = class_codes(y_true, classes), class_codes(y_pred, classes), len(classes.states)
     chosen = positive_class(classes, np.bincount(truth, weights, n_classes).astype(np.float64), positive)
@@ -139,11 +145,17 @@ def _overlap(
     hierarchy: Any = None,
     separator: str = "/",
     dag: bool = False,
-    several: bool = False,
+    several: bool | None = None,
     sample_weight: Any = None,
 ) -> Overlap:
+    if is_indicator_table(y_true) and several is None:
+        raise ValueError(
+            "Say whether this table of 0 and 1 has a column for each node (several=True) or level (False)."
+        )
+    if is_indicator_table(y_true) and not isinstance(y_pred, pd.DataFrame):
+        y_pred = pd.DataFrame(y_pred, columns=y_true.columns)
     rows = blank_table(len(y_true))
-    truth, guess = (read_paths(y, separator, several, rows) for y in (y_true, y_pred))
+    truth, guess = (read_paths(y, separator, bool(several), rows) for y in (y_true, y_pred))
     labels = [label for label in (*truth.distinct, *guess.distinct) if label != ("root",)]
     found = declared_hierarchy(hierarchy, y_true, separator, dag) or Hierarchy.of_paths(labels, separator, dag)
     return overlap(node_sets(truth, found), node_sets(guess, found), read_weights(sample_weight, rows))

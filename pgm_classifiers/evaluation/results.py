@@ -56,7 +56,11 @@ class Evaluation:
         for name, own in self._runs.items():
             folds = self.folds.loc[name]
             pooled = folds.iloc[0] if len(own) == 1 else pd.Series(self._task.measures(self._pooled[name]))
-            parts = folds.filter(_RANKINGS).mean(), pooled, folds[list(own[0].costs)].median()
+            parts = (
+                folds.filter(_RANKINGS).mean(),
+                pooled.drop(list(_RANKINGS), errors="ignore"),
+                folds[list(own[0].costs)].median(),
+            )
             columns[name] = parts[0].combine_first(parts[1]).combine_first(parts[2])
         return pd.DataFrame(columns).reindex(self.folds.columns).rename_axis(index="measure", columns="model")
 

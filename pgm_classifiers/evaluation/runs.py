@@ -15,11 +15,12 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from sklearn.utils import _safe_indexing
 
 from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.classifiers.local import weight_options
 from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
-from pgm_classifiers.evaluation.hierarchy_task import Paths, final_step
+from pgm_classifiers.evaluation.hierarchy_task import Paths
 from pgm_classifiers.evaluation.label_task import SeveralLabels
 from pgm_classifiers.evaluation.results import MAJORITY, Evaluation, Run
-from pgm_classifiers.evaluation.tasks import OneClass, Outcomes, Task
+from pgm_classifiers.evaluation.tasks import OneClass, Outcomes, Task, final_step
 from pgm_classifiers.inference.observations import UnknownValueWarning
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.messages import check_number
@@ -146,14 +147,13 @@ def _task(models: list[Any], ys: list[Any], weights: Floats, positive: Any, pref
         raise ValueError("positive is for one class variable.")
     if reader is not None:
         return Paths(reader, ys, prefit)
-    return SeveralLabels(ys, list(models[0].classes_) if prefit else None)
+    return SeveralLabels(ys, models[0] if prefit else None)
 
 
 def _run(model: Any, train: _Part | None, tested: _Part, task: Task) -> Run:
     start = time.perf_counter()
     if train is not None:
-        options = {} if (train.weights == 1).all() else {"sample_weight": train.weights}
-        model = clone(model).fit(train.X, train.y, **options)
+        model = clone(model).fit(train.X, train.y, **weight_options(model, train.weights))
     fitted = time.perf_counter()
     guess = task.predicted(model, tested.X)
     costs = {

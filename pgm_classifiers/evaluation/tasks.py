@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.metrics import confusion_matrix, roc_auc_score
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.evaluation.measures import class_codes, class_measures, class_table, positive_class, shared_classes
@@ -117,6 +118,22 @@ class OneClass(Task):
 
     def strata(self, truth: Array) -> Ints:
         return truth
+
+
+def final_step(model: Any) -> Any:
+    """The classifier inside any pipelines and parameter searches."""
+    return unwrapped(model, None)[0]
+
+
+def unwrapped(model: Any, X: Any) -> tuple[Any, Any]:
+    """That classifier, and X, unless it is None, as the fitted steps before it hand it on."""
+    if isinstance(model, GridSearchCV | RandomizedSearchCV):
+        return unwrapped(getattr(model, "best_estimator_", model.estimator), X)
+    if not hasattr(model, "steps"):
+        return model, X
+    for _, step in model.steps[:-1]:
+        X = step.transform(X) if X is not None and hasattr(step, "transform") else X
+    return unwrapped(model.steps[-1][1], X)
 
 
 def spread_over(variable: Variable, classes: Any, shares: Floats) -> Floats:

@@ -10,7 +10,8 @@ import pyarrow.csv
 
 from pgm_classifiers.formats.cells import HEADER_HINT, grid_of
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;|,"
+"""In a tie the first wins: a comma is the likeliest to be part of a name."""
 
 
 def read_csv(content: str, sep: str | None, skip_rows: int) -> pd.DataFrame:
@@ -24,7 +25,12 @@ def read_csv(content: str, sep: str | None, skip_rows: int) -> pd.DataFrame:
         return pd.DataFrame()
     widths = {candidate: len(next(csv.reader([line], delimiter=candidate))) for candidate in sep or _SEPARATORS}
     stream.seek(start)
-    grid = _split(stream, content[start:], max(widths, key=widths.__getitem__), skip_rows)
+    grid = _split(
+        stream,
+        content[start:],
+        max(widths, key=widths.__getitem__) if max(widths.values()) > 1 else sep or ",",
+        skip_rows,
+    )
     if sep is None and grid.shape[1] == 1 and grid["0"].str.contains("[;\t|]").mean() >= 0.5:
         raise ValueError(f"the header has one cell, and the lines below it have separators. {HEADER_HINT}")
     return grid
@@ -65,4 +71,6 @@ def _rows(stream: io.StringIO, sep: str, skipped: int) -> Iterator[list[str]]:
                 yield [""] * width
             line = skipped + reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"line {line} has a quote that does not end with its cell ({error}).") from None
+        raise ValueError(
+            f"line {line} has a quote that does not end its cell, or a space after one ({error})."
+        ) from None

@@ -15,7 +15,7 @@ from pgm_classifiers.variables.variable import Variable
 GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 
 _NUMBER = r"[-+]?(?:(?:\d+{0}?\d*|{0}\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
-_PADDED_CODE = r"0\d+"
+_PADDED_CODE = r"0\d+(\.\d+)?"
 _WRITTEN_NUMBER = "[-+(\u2212]?[$€£]? ?-?[0-9]+(?:[.,'\u2019 \xa0\u202f][0-9]+)*[ \xa0]?[%$€£]?[)]?"
 _DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([ T].*)?"
 _MANY_NUMBERS = 10
@@ -42,6 +42,9 @@ def tidied(table: pd.DataFrame, known: Mapping[Any, Variable], text: Collection[
         if (name in known or (typing and name not in text)) and pd.api.types.infer_dtype(table[name]) == "string":
             cells, states = table[name].str.strip(), known[name].states if name in known else ()
             table[name] = cells.mask(cells.isin([gap for gap in GAPS if gap not in states]))
+            if name not in known:
+                index, distinct = pd.factorize(cells.fillna(""))
+                _Column(name, pd.Series(distinct), index, ".").point_out_words()
     return table
 
 
@@ -62,7 +65,9 @@ class _Column:
     def read(self) -> Any:
         numbers = self._matching(_NUMBER.format(re.escape(self.decimal)))
         words = ~numbers & ~self.gaps
-        if self._matching(_PADDED_CODE).any() or self._matching(r"[-+]?\d{16,}").any():
+        if (coded := self._matching(_PADDED_CODE)).any() and (~self.gaps).sum() > _MANY_NUMBERS:
+            self._warn_of_text(coded, "the leading zero of")
+        if coded.any() or self._matching(r"[-+]?\d{16,}").any():
             return self.as_text()
         if not words.any():
             return self.as_numbers(numbers)
@@ -76,9 +81,24 @@ class _Column:
                 "about them, such as the month or a number of days, or drop it."
             )
             return self.as_text()
-        if self._matching(_WRITTEN_NUMBER)[words].all() or self._mostly(numbers, words):
+        written = self._matching(_WRITTEN_NUMBER)
+        if written[words].all() or self._mostly(numbers | written, words & ~written):
             raise self._not_a_number(words, "or keep the column as text (text=, --text)")
+        self.point_out_words()
         return self.as_text()
+
+    def point_out_words(self) -> None:
+        """Text among more numbers may be a state, such as "5more", or a slip."""
+        numbers = self._matching(_WRITTEN_NUMBER)
+        if 0 < (words := ~numbers & ~self.gaps).sum() < numbers.sum():
+            self._warn_of_text(words, "the word")
+
+    def _warn_of_text(self, odd: Array, what: str) -> None:
+        row = int(np.argmax(odd[self.index]))
+        warn(
+            f"Column {self.name!r} was read as text, not numbers, for {what} {self.distinct[self.index[row]]!r} in "
+            f"data row {row + 1}. Correct that, or say that it is text (text=, --text)."
+        )
 
     def read_for(self, variable: Variable) -> Any:
         """A state that the model knows is never a gap, and a numeric column takes only numbers and bins' names."""
@@ -119,8 +139,8 @@ class _Column:
     def _mostly(self, numbers: Array, words: Array) -> bool:
         """Whether the words are strays among measurements, unlike the "more" among "2", "4" and "more"."""
         measured = numbers.sum() > _MANY_NUMBERS or (numbers & ~self._matching(r"\d+")).sum() > 1
-        few = words.sum() <= max(1, numbers.sum() // 4)
-        return bool(few and (measured or words[self.index].sum() * 10 <= numbers[self.index].sum() > 0))
+        few, rows = words.sum() <= max(1, numbers.sum() // 4), (words[self.index].sum(), numbers[self.index].sum())
+        return bool((few and measured) or rows[0] * (10 if few else 50) <= rows[1] > 0)
 
     def _not_a_number(self, words: Array, otherwise: str) -> ValueError:
         row = int(np.argmax(words[self.index]))

@@ -1,15 +1,15 @@
 """The rows to classify, matched to a model's columns and encoded."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from pgm_classifiers.arrays import Ints
 from pgm_classifiers.messages import check_choice, listing, warn
-from pgm_classifiers.variables.codes import Codes
+from pgm_classifiers.variables.codes import Codes, dense_block
 from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.model import Model
-from pgm_classifiers.variables.table import Table, as_table
+from pgm_classifiers.variables.table import Table, as_table, one_row
 from pgm_classifiers.variables.variable import Name, Variable, respelt
 
 UNKNOWN_POLICIES = ("warn", "ignore", "error")
@@ -24,7 +24,7 @@ def match_columns(X: Any, columns: tuple[Name, ...], named: bool, owner: str) ->
     table = as_table(X, columns)
     if table.named and named and table.names != columns and (renamed := respelt(table.names, columns)):
         table = Table(table.data.rename(columns=renamed))
-    if table.named and (named or not table.positions.keys().isdisjoint(columns)):
+    if table.named and (named or not table.n_columns or not table.positions.keys().isdisjoint(columns)):
         return table
     if table.n_columns != len(columns):
         raise ValueError(
@@ -86,6 +86,11 @@ class Observations:
                     self._note(next(variable for variable in encoder.variables if variable.name == name), rows)
         return self._last[1]
 
+    def evidence(self, encoder: Encoder) -> dict[Name, int]:
+        """The codes that the first row has."""
+        codes = dense_block(self.codes(encoder), range(len(encoder.variables)), slice(0, 1))[:, 0].tolist()
+        return {variable.name: code for variable, code in zip(encoder.variables, codes, strict=True) if code >= 0}
+
     def _note(self, variable: Variable, rows: Ints) -> None:
         values = list(dict.fromkeys(self.table.cell(row, variable.name) for row in rows[:20].tolist()))
         found = self.unknown_values[variable.name] = Unknown(values, self.table.row_name(int(rows[0])), len(rows))
@@ -93,6 +98,17 @@ class Observations:
             raise ValueError(
                 f"Unknown value in {found.described(variable.name)}. Its states are {listing(variable.states)}."
             )
+
+
+def one_case(row: Any, model: Model, unknown: str, owner: str) -> Observations:
+    """One row, which may lack columns. In a dict, a key that the model never met is a slip."""
+    table = match_columns(one_row(row, model.named), model.columns, model.named, owner)
+    if table.n_rows != 1:
+        raise ValueError(f"This takes one row; got {table.n_rows:,}.")
+    known = {*model.columns, *model.variables}
+    if isinstance(row, Mapping) and table.named and (strays := [name for name in table.names if name not in known]):
+        warn(f"Not used: {listing(strays)}. The model's variables are {listing(model.variables)}.")
+    return Observations(table, unknown)
 
 
 def warn_of_unknown(*blocks: dict[Name, Unknown]) -> None:

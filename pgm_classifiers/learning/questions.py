@@ -23,16 +23,19 @@ class Arrivals(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, ends_by_label: Sequence[Sequence[int]], index: Ints, weights: Floats) -> "Arrivals":
-        """Row ``i`` ends at one of ``ends_by_label[index[i]]``."""
+    def of(cls, ends_by_label: Sequence[Sequence[int]], index: Ints, weights: Floats, split: bool) -> "Arrivals":
+        """Row ``i`` ends at one of ``ends_by_label[index[i]]``. Unless they may be `split`, rows take those in turn."""
         rows = np.flatnonzero(weights)
         rows = rows[np.argsort(index[rows].astype(np.min_scalar_type(len(ends_by_label))), kind="stable")]
         groups = np.split(rows, np.searchsorted(index[rows], np.arange(1, len(ends_by_label))))
-        parts = sorted((end, label) for label, ends in enumerate(ends_by_label) for end in ends)
-        sizes = [len(groups[label]) for _, label in parts]
-        rows = np.concatenate([groups[label] for _, label in parts])
-        shares = np.repeat([len(ends_by_label[label]) for _, label in parts], sizes)
-        return cls(np.repeat([end for end, _ in parts], sizes), rows, weights[rows] / shares)
+        parts = [
+            (end, group, len(ends)) if split else (end, group[turn :: len(ends)], 1)
+            for ends, group in zip(ends_by_label, groups, strict=True)
+            for turn, end in enumerate(ends)
+        ]
+        ends, taken, shares = zip(*sorted(parts, key=lambda part: part[0]), strict=True)
+        sizes, rows = list(map(len, taken)), np.concatenate(taken)
+        return cls(np.repeat(ends, sizes), rows, weights[rows] / np.repeat(shares, sizes))
 
 
 class Lesson(NamedTuple):

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pgm_classifiers.variables.variable import State
 
 _NUMBER = r"\s*([-+]?(?:inf|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?))\s*"
-_BOUNDED = re.compile(rf"([\[(]){_NUMBER},{_NUMBER}([\])])")
+_BOUNDED = re.compile(rf"([][(]){_NUMBER}[,;]{_NUMBER}([][)])")  # pyAgrum writes [0;1.5[
 _ONE_SIDED = re.compile(rf"(<=|>=|<|>|≤|≥){_NUMBER}")
 
 
@@ -61,7 +61,7 @@ def _bounds(text: str) -> tuple[float, float] | None:
     """The interval that `text` names, as ``low <= x < high``."""
     if match := _BOUNDED.fullmatch(text):
         opening, low, high, closing = match.groups()
-        return _edge(low, opening == "("), _edge(high, closing == "]")
+        return _edge(low, opening != "["), _edge(high, closing == "]")
     if match := _ONE_SIDED.fullmatch(text):
         sign, number = match.groups()
         edge = _edge(number, sign in ("<=", "≤", ">"))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from graphlib import TopologicalSorter
 from itertools import product
 from math import prod
 from typing import NamedTuple, TypeAlias
@@ -93,6 +94,13 @@ class Model:
         """The target's codes with their states sorted, as scikit-learn expects of ``classes_``."""
         target = self.variables[self.target]
         return [target.position(state) for state in in_order(target.states)]
+
+    @cached_property
+    def in_order(self) -> list[Node]:
+        """The nodes, each after its parents."""
+        homes = {member: name for name, node in self.nodes.items() for member in node.family.members}
+        above = {name: [homes[parent] for parent in node.family.parents] for name, node in self.nodes.items()}
+        return [self.nodes[name] for name in TopologicalSorter(above).static_order()]
 
     def node(self, name: Name) -> Node:
         """The node called `name`, or an error that says what there is instead."""

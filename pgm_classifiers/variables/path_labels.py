@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from pgm_classifiers.arrays import Array, Ints
 from pgm_classifiers.variables.hierarchy import STYLES, Hierarchy, Place, Steps
@@ -57,17 +58,7 @@ def read_paths(y: Any, separator: str, several: bool, table: Table | None = None
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
     if not isinstance(separator, str) or not separator:
         raise ValueError(f"separator must be text; got {separator!r}.")
-    name = getattr(y, "name", None) if np.ndim(y[:0] if isinstance(y, list | tuple) else y) == 1 else None
-    if isinstance(y, list | tuple | pd.Series | np.ndarray) and np.ndim(y[:0]) == 1 and _holds_lists(y):
-        found = (
-            _read_lists(y, name, separator) if several else _read_levels(pd.DataFrame(map(_as_list, y), dtype=object))
-        )
-    elif isinstance(y, pd.DataFrame) and several and y.isin([0, 1]).all(axis=None):
-        found = _read_indicators(y, separator)
-    elif np.ndim(y) >= 2:
-        found = _read_lists(np.asarray(y, object), None, separator) if several else _read_levels(y)
-    else:
-        found = _read_text(one_dimensional(y), name, separator)
+    found = _read(y, separator, several)
     if table is not None and len(found.index) != table.n_rows:
         raise ValueError(
             f"X has {table.n_rows:,} rows and y has {len(found.index):,}: inconsistent numbers of samples."
@@ -99,6 +90,31 @@ def steps_of(label: Any, separator: str) -> Steps:
     if None in steps:
         raise ValueError(f"The label {label!r} skips a level: it has a blank before its last name.")
     return tuple(map(as_state, steps))
+
+
+def _read(y: Any, separator: str, several: bool) -> PathLabels:
+    if sparse.issparse(y):
+        raise ValueError("A table of 0 and 1 must be a DataFrame whose columns are the nodes.")
+    if several and is_indicator_table(y):
+        return _read_indicators(y, separator)
+    y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else y
+    name = y.name if isinstance(y, pd.Series) else None
+    if isinstance(y, list | tuple | pd.Series | np.ndarray) and np.ndim(y[:0]) == 1 and _holds_lists(y):
+        return (
+            _read_lists(y, name, separator) if several else _read_levels(pd.DataFrame(map(_as_list, y), dtype=object))
+        )
+    if np.ndim(y) < 2 or np.shape(y)[1:] == (1,):
+        return _read_text(one_dimensional(y), name, separator)
+    if several and np.ndim(y) == 2:
+        raise ValueError(
+            "With several paths to a row, y is one column of labels joined by '@', or lists of labels. "
+            "A table must be a DataFrame of 0 and 1 whose columns are the nodes."
+        )
+    return _read_lists(np.asarray(y, object), None, separator) if several else _read_levels(y)
+
+
+def is_indicator_table(y: Any) -> bool:
+    return isinstance(y, pd.DataFrame) and bool(y.isin([0, 1]).all(axis=None))
 
 
 def _read_text(y: Any, name: Name | None, separator: str) -> PathLabels:
@@ -133,8 +149,6 @@ def _read_lists(y: Any, name: Name | None, separator: str) -> PathLabels:
         if pd.api.types.is_list_like(cell) or not pd.isna(cell):
             labels = tuple(steps for label in _as_list(cell) if (steps := steps_of(label, separator)))
             index[row] = places.setdefault(labels, len(places))
-    if isinstance(y, np.ndarray) and y.ndim == 2 and {label for own in places for label in own} <= {(0,), (1,)}:
-        raise ValueError("A table of 0 and 1 must be a DataFrame whose columns are the nodes.")
     return PathLabels(Form(LISTS, (name,)), index, list(map(list, places)))
 
 

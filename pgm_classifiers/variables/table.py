@@ -199,7 +199,7 @@ def one_row(row: Any, named: bool) -> Any:
         return row.to_dict()
     if sparse.issparse(row):
         return row.reshape(1, -1) if row.ndim == 1 else row
-    return row if isinstance(row, Mapping | pd.DataFrame) else np.atleast_2d(np.asarray(row, object))
+    return row if isinstance(row, Mapping | pd.DataFrame | Table) else np.atleast_2d(np.asarray(row, object))
 
 
 def _two_dimensional(data: Any) -> Any:

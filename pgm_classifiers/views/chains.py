@@ -21,13 +21,15 @@ def draw_chain(
     columns: Sequence[Name],
     cpts: bool,
     max_nodes: int,
+    beliefs: dict[Name, str],
 ) -> Drawing:
     """The graph, then a panel for each label in `shown`, whose parents are its classifier's inputs.
 
-    `models` has each label's network, or the name of a classifier that is not one.
+    `models` has each label's network, or the name of a classifier that is not one. `beliefs` replace labels' names.
     """
     labels = frozenset(family.name for family in graph)
-    panels = [_graph_panel("labels", graph)]
+    title, whole = _graph_panel("labels", graph)
+    panels = [(title, replace(whole, tables=beliefs))]
     for family, model in zip(shown, models, strict=False):
         inputs = family.parents[-max_nodes:]
         if isinstance(model, str):

@@ -44,17 +44,16 @@ def table_label(model: Model, node: Node) -> str:
     parents, states = node.family.parents, model.variable_of(node.family).states
     table, shown = node.by_row(node.table), min(len(states), _MOST_COLUMNS)
     by_expert = [False] * len(table) if node.expert is None else (node.expert.weights.ravel() > 0).tolist()
-    heads = [_cell(f"<I>{escaped(parent)}</I>", "LEFT") for parent in parents]
-    lines = [heads + [_cell(escaped(state), "RIGHT") for state in states[:shown]]]
+    heads = [cell(f"<I>{escaped(parent)}</I>", "LEFT") for parent in parents]
+    lines = [heads + [cell(escaped(state), "RIGHT") for state in states[:shown]]]
     configurations = product(*(model.variables[parent].states for parent in parents))
     for configuration, row, starred in islice(zip(configurations, table, by_expert, strict=True), _MOST_ROWS):
-        keys = [_cell(escaped(state), "LEFT") for state in configuration]
-        lines.append(keys + [_cell("*" * starred + probability(value), "RIGHT") for value in row[:shown]])
-    notes = _left_out(len(table) - _MOST_ROWS, "row") + _left_out(len(states) - shown, "state")
+        keys = [cell(escaped(state), "LEFT") for state in configuration]
+        lines.append(keys + [cell("*" * starred + probability(value), "RIGHT") for value in row[:shown]])
+    notes = left_out(len(table) - _MOST_ROWS, "row") + left_out(len(states) - shown, "state")
     notes += ["* set by an expert"] * any(by_expert[:_MOST_ROWS])
-    return _boxed(
-        name_label(node.family).replace("<BR/>", " "), node.family.name in (model.target, *model.targets), lines, notes
-    )
+    title, is_class = name_label(node.family).replace("<BR/>", " "), node.family.name in (model.target, *model.targets)
+    return boxed(title, is_class, lines, notes, node.family.joined)
 
 
 def probability(value: float) -> str:
@@ -68,21 +67,29 @@ def probability(value: float) -> str:
     return "&lt;.001" if value < 0.0005 else "&gt;.999" if value >= 0.9995 else f"{value:.3f}"[1:]
 
 
-def _left_out(count: int, what: str) -> list[str]:
+def left_out(count: int, what: str) -> list[str]:
     return [f"{count:,} more {what}{'s' * (count > 1)}"] if count > 0 else []
 
 
-def _cell(text: str, align: str) -> str:
+def cell(text: str, align: str) -> str:
     return f'<TD ALIGN="{align}">{text}</TD>'
 
 
-def _boxed(title: str, is_class: bool, lines: Sequence[Sequence[str]], notes: Sequence[str]) -> str:
+def boxed(
+    title: str,
+    is_class: bool,
+    lines: Sequence[Sequence[str]],
+    notes: Sequence[str],
+    joined: bool = False,
+    headed: bool = True,
+) -> str:
+    """Lines of cells under a title, with a rule below the first if the table is `headed`."""
     span, (fill, ink) = len(lines[0]), (ACCENT, "white") if is_class else (TINT, INK)
-    head = (
-        f'<TR><TD COLSPAN="{span}" BGCOLOR="{fill}"><FONT COLOR="{ink}" POINT-SIZE="13"><B>{title}</B></FONT></TD></TR>'
-    )
+    head = f'<FONT COLOR="{ink}" POINT-SIZE="13"><B>{title}</B></FONT>'
     first, *rest = (f"<TR>{''.join(line)}</TR>" for line in lines)
     foot = f'<FONT COLOR="{MUTED}" POINT-SIZE="9">{"; ".join(notes)}</FONT>'
     foot = f'<TR><TD COLSPAN="{span}" ALIGN="LEFT">{foot}</TD></TR>' if notes else ""
-    frame = f'BORDER="{1 + is_class}" CELLBORDER="0" CELLSPACING="0" CELLPADDING="4" COLOR="{ACCENT}" BGCOLOR="white"'
-    return f"<<TABLE {frame}>{head}{first}<HR/>{''.join(rest)}{foot}</TABLE>>"
+    frame = f'CELLBORDER="0" CELLSPACING="0" COLOR="{ACCENT}" BGCOLOR="white"'
+    body = f'<TR><TD COLSPAN="{span}" BGCOLOR="{fill}">{head}</TD></TR>{first}{"<HR/>" * headed}{"".join(rest)}{foot}'
+    table = f'<TABLE BORDER="{1 + is_class}" CELLPADDING="{4 if headed else 3}" {frame}>{body}</TABLE>'
+    return f'<<TABLE CELLPADDING="2" {frame}><TR><TD>{table}</TD></TR></TABLE>>' if joined else f"<{table}>"

@@ -1,20 +1,23 @@
 """Draw a model's network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import graphviz
 import networkx as nx
 
 from pgm_classifiers.learning.information import relevance
+from pgm_classifiers.learning.tables import ELIMINATED
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.variables.model import Family, Group, Model
 from pgm_classifiers.variables.variable import Name
+from pgm_classifiers.views.arc_strengths import arc_strengths
 from pgm_classifiers.views.drawing import Drawing
-from pgm_classifiers.views.labels import ACCENT, INK, MUTED, RULE, TINT, escaped, name_label, table_label
+from pgm_classifiers.views.labels import ACCENT, INK, MUTED, TINT, escaped, name_label, table_label
 
 _FONT = "Helvetica"
+_PALE = "#b4bec9"
 _MOST_NAMED_IN_NOTE = 6
 
 
@@ -29,21 +32,29 @@ def new_graph(sideways: bool = False) -> graphviz.Digraph:
     )
 
 
-def draw_network(model: Model, cpts: bool, max_nodes: int | None) -> Drawing:
-    """The network, or the `max_nodes` nodes of it that matter most to the class."""
-    sketch = Sketch.of(model, cpts, max_nodes)
+def draw_network(sketch: "Sketch", model: Model) -> Drawing:
+    """A sketch of the model, with notes on what it leaves out. The first eliminated columns stand apart."""
     graph = new_graph(sketch.sideways)
-    sketch.add_to(graph)
-    if notes := left_out_notes(model, sketch):
-        graph.attr(label=f"<{'<BR/>'.join(notes)}>", labelloc="b")
+    sketch.add_to(graph, "n", sketch.heaviest)
+    eliminated = [name for name, reason in model.left_out.items() if reason == ELIMINATED]
+    for place, name in enumerate(eliminated[:_MOST_NAMED_IN_NOTE]):
+        graph.node(f"e{place}", **replace(sketch, eliminated=(name,)).look(Family.of(name)))
+        if (top := next((p for p, family in enumerate(sketch.families) if not family.parents), None)) is not None:
+            graph.edge(f"n{top}", f"e{place}", style="invis")
+    if notes := "<BR/>".join(filter(None, [*left_out_notes(model, sketch), width_note(sketch.heaviest)])):
+        graph.attr(label=f"<{notes}>", labelloc="b")
     return Drawing(graph)
+
+
+def width_note(heaviest: float) -> str:
+    return f"Arc width: (conditional) mutual information, up to {heaviest:.2g} nats." * (heaviest > 0)
 
 
 @dataclass(frozen=True)
 class Sketch:
     """What to draw of one network: some families, the labels of those that show tables, and one that is struck out.
 
-    `labels` are class variables other than the `target`.
+    `labels` are class variables other than the `target`, and `strengths` set the widths of arcs.
     """
 
     target: Name
@@ -51,6 +62,7 @@ class Sketch:
     tables: dict[Name, str] = field(default_factory=dict)
     eliminated: Group = ()
     labels: frozenset[Name] = frozenset()
+    strengths: dict[tuple[Name, Name], float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Model, cpts: bool, max_nodes: int | None, also: Sequence[Name] = ()) -> "Sketch":
@@ -58,7 +70,13 @@ class Sketch:
         nodes = [node for name, node in model.nodes.items() if name in shown]
         tables = {node.family.name: table_label(model, node) for node in nodes if cpts}
         families = [node.family for node in nodes]
-        return cls(None if model.targets else model.target, families, tables, labels=frozenset(model.targets))
+        strengths = {arc: strength for arc, strength in arc_strengths(model, nodes).items() if arc[0] in shown}
+        return cls(None if model.targets else model.target, families, tables, (), frozenset(model.targets), strengths)
+
+    @property
+    def heaviest(self) -> float:
+        """The strength of the strongest arc, if it is not negligible."""
+        return max((strength for strength in self.strengths.values() if strength > 1e-6), default=0)
 
     @property
     def sideways(self) -> bool:
@@ -73,11 +91,11 @@ class Sketch:
     def _layers(self) -> list[int]:
         return [len(layer) for layer in nx.topological_generations(_arcs(self.families))]
 
-    def add_to(self, graph: graphviz.Digraph, prefix: str = "n") -> None:
-        """Add the nodes and arcs, under identifiers that hold no user's text."""
+    def add_to(self, graph: graphviz.Digraph, prefix: str, heaviest: float) -> None:
+        """Add the nodes and arcs, under identifiers that hold no user's text. The `heaviest` arc is the widest."""
         ids = {family.name: f"{prefix}{place}" for place, family in enumerate(self.families)}
         for family in self.families:
-            graph.node(ids[family.name], **self._look(family))
+            graph.node(ids[family.name], **self.look(family))
         arcs = [(parent, family) for family in self.families for parent in family.parents if parent in ids]
         from_class = sum(parent == self.target for parent, _ in arcs)
         # Where the class points to everything, its arcs say nothing: they step back so that the others can be read.
@@ -85,10 +103,12 @@ class Sketch:
         for parent, family in arcs:
             look = {"style": "dotted", "color": MUTED} if family.members == self.eliminated else {}
             if augmented:
-                look = {"color": RULE} if parent == self.target else {"weight": "8"}
+                look = {"color": _PALE} if parent == self.target else {"weight": "8"}
+            if heaviest and (strength := self.strengths.get((parent, family.name))) is not None:
+                look |= {"penwidth": f"{0.5 + 3.5 * strength / heaviest:.2f}", "tooltip": f"{strength:.3f} nats"}
             graph.edge(ids[parent], ids[family.name], **look)
 
-    def _look(self, family: Family) -> dict[str, str]:
+    def look(self, family: Family) -> dict[str, str]:
         name = name_label(family)
         if family.name in self.tables:
             return {"label": self.tables[family.name], "shape": "plain", "fontsize": "11"}

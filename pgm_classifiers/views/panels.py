@@ -9,7 +9,7 @@ import numpy as np
 from pgm_classifiers.variables.model import Model
 from pgm_classifiers.views.drawing import Drawing
 from pgm_classifiers.views.labels import INK, RULE
-from pgm_classifiers.views.networks import Sketch, left_out_notes, new_graph
+from pgm_classifiers.views.networks import Sketch, left_out_notes, new_graph, width_note
 
 
 def draw_panels(panels: Sequence[tuple[str, Sketch]], note: str, beside: tuple[str, Sketch] | None = None) -> Drawing:
@@ -27,6 +27,7 @@ def draw_panels(panels: Sequence[tuple[str, Sketch]], note: str, beside: tuple[s
     grid = np.arange(n_rows * n_columns).reshape(n_rows, n_columns)
     if beside is not None:
         grid = np.column_stack([grid.size + np.arange(n_rows), grid])
+    heaviest = max((sketch.heaviest for _, sketch in panels), default=0)
     by_place = dict(enumerate(panels)) | ({} if beside is None else {n_rows * n_columns: beside})
     for place in (grid[::-1].T if sideways else grid).ravel().tolist():
         with graph.subgraph(name=f"cluster_{place}") as panel:
@@ -37,14 +38,13 @@ def draw_panels(panels: Sequence[tuple[str, Sketch]], note: str, beside: tuple[s
             caption, sketch = by_place[place]
             panel.attr(label=f"<{caption}>", labelloc="t", color=RULE, fontcolor=INK, style="rounded", margin="12")
             families = sketch.families[::-1] if sideways else sketch.families  # a sideways frame fills upward too
-            replace(sketch, families=families).add_to(panel, prefix=f"p{place}n")
-    if note:
+            replace(sketch, families=families).add_to(panel, f"p{place}n", heaviest)
+    if note := "<BR/>".join(filter(None, [note, width_note(heaviest)])):
         graph.attr(label=f"<{note}>", labelloc="b")
     return Drawing(graph)
 
 
-def draw_members(models: Sequence[Model], cpts: bool, max_nodes: int | None, max_members: int) -> Drawing:
+def draw_members(sketches: Sequence[Sketch], first: Model, n_members: int) -> Drawing:
     """The first members of a composite."""
-    sketches = [Sketch.of(model, cpts, max_nodes) for model in models[:max_members]]
-    notes = [f"{len(sketches)} of {len(models)} members.", *left_out_notes(models[0], sketches[0])]
+    notes = [f"{len(sketches)} of {n_members} members.", *left_out_notes(first, sketches[0])]
     return draw_panels([(f"<B>members_[{i}]</B>", sketch) for i, sketch in enumerate(sketches)], "<BR/>".join(notes))

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 
 from pgm_classifiers import (
     AODE,
@@ -315,3 +316,13 @@ def test_imclef():
     model = HierarchicalClassifier().fit(*hierarchical("ImCLEF07D", "train"))
     assert len(model.hierarchy_) == 1 + 46
     assert model.score(*hierarchical("ImCLEF07D", "test")) > 0.56
+
+
+def test_a_table_of_one_column_holds_paths():
+    X, y = rows_of(PATHS)
+    assert "spiral/barred" in HierarchicalClassifier().fit(X, pd.DataFrame({"label": y})).classifiers_
+
+
+def test_a_dag_over_a_base_that_takes_no_weights():
+    X, y = rows_of(["p", "q", "u", "v"], noise=0.2)
+    assert HierarchicalClassifier(KNeighborsClassifier(), DIAMOND).fit(X, y).score(X, y) > 0.9

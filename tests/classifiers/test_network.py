@@ -86,8 +86,8 @@ def test_mistakes_are_named(garden):
         NetworkClassifier(garden, "problem", class_prior="uniform").predict({})
     with pytest.raises(ValueError, match="None of the columns 'colour'"):
         NetworkClassifier(garden, "problem").predict({"colour": "green"})
-    with pytest.warns(UserWarning, match="'Leaves' is not a node.*'leaves'"):
-        NetworkClassifier(garden, "problem").predict({"Leaves": "green", "soil": "damp"})
+    with pytest.warns(UserWarning, match="'leavess' is not a node.*'leaves'"):
+        NetworkClassifier(garden, "problem").predict({"leavess": "green", "soil": "damp"})
 
 
 def test_a_clone_has_the_network_as_it_was_given(garden):

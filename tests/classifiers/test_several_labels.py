@@ -26,7 +26,7 @@ from pgm_classifiers import (
     NaiveBayes,
     load,
 )
-from pgm_classifiers.classifiers import multilabel
+from pgm_classifiers.classifiers import compound
 from tests.label_oracles import assert_decodes, problem
 from tests.oracles import with_gaps
 
@@ -87,7 +87,7 @@ def test_blocks_change_nothing_and_warn_once(model, monkeypatch):
     rows.iloc[[5, 17]] = 9
     with warnings.catch_warnings(action="ignore"):
         expected = fitted.predict_proba(rows), fitted.predict_top(rows)
-    monkeypatch.setattr(multilabel, "_MOST_ROWS_AT_ONCE", 1)
+    monkeypatch.setattr(compound, "_MOST_ROWS_AT_ONCE", 1)
     with pytest.warns(UserWarning, match=r"9 \(row 5 and 1 more\)") as caught:
         found = fitted.predict_proba(rows.to_numpy()), fitted.predict_top(rows.iloc[:, ::-1])
     assert len(caught) == 2

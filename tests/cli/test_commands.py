@@ -19,6 +19,7 @@ def test_demo():
     assert "P(play=no) = 0.795417" in output
     assert "3/9 = 0.333" in output
     assert "outlook" in Path("golf.svg").read_text()
+    assert "NaiveBayes for play" in Path("golf.html").read_text(encoding="utf-8")
 
 
 def test_fit_predict_draw(golf):

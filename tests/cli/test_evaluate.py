@@ -27,8 +27,8 @@ def test_models_are_compared_as_in_python(garden):
 def test_a_test_file_is_typed_like_the_training_file():
     Path("a.csv").write_text("code,flag,y\n" + "1,true,0\n2,false,1\nmore,false,1\n" * 4)
     Path("b.csv").write_text("y,flag,code,note\n0,TRUE,1,x\n1,?,2,x\n")
-    pgmc("fit a.csv --target y --out m.pgmc")
-    for command in ("evaluate a.csv --target y --test b.csv", "evaluate m.pgmc b.csv"):
+    pgmc("fit a.csv --target y --text code --out m.pgmc")
+    for command in ("evaluate a.csv --target y --text code --test b.csv", "evaluate m.pgmc b.csv"):
         result = pgmc(command)
         assert (result.stdout.splitlines()[1].split()[:2], result.stderr) == (["accuracy", "1.000"], "")
 

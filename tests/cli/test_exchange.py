@@ -37,7 +37,7 @@ def test_the_experts_loop():
     book.save("t.xlsx")
     pgmc("fit golf.csv --expert t.xlsx --expert-weight 1 --out e.pgmc")
     assert load("e.pgmc").cpt("wind").loc["yes"].tolist() == pytest.approx([0.39, 0.61])
-    assert "yes    0.390 0.610" in pgmc("cpts e.pgmc").stdout
+    assert "yes   *0.390  *0.610" in pgmc("cpts e.pgmc").stdout
     assert pgmc("cpts e.pgmc --compare").stdout == pgmc("cpts m.pgmc --expert t.xlsx --out c.csv").stdout
     assert pd.read_csv("c.csv")["given"].tolist() == ["play=yes"]
     assert "also an input" in pgmc("fit golf.csv --expert t.xlsx --out t.xlsx", code=1).stderr

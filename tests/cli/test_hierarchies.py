@@ -24,6 +24,9 @@ def test_level_columns_under_a_hierarchy_file():
     Path("h.txt").write_text("a\n  x\n  y\n  z\nb\n")
     pgmc("fit t.csv --target kind --target sort --hierarchy h.txt --model tan --out m.pgmc")
     assert repr(load("m.pgmc")) == "HierarchicalClassifier(base=TAN(), hierarchy='h.txt')"
+    compared = pgmc("evaluate t.csv --target kind --target sort --model hierarchical --model tan").stdout
+    assert "tan (flat)" in compared
+    assert "also an input" in pgmc("fit t.csv --target kind --set hierarchy=h.txt --out h.txt", code=1).stderr
     Path("h.txt").unlink()
     result = pgmc("predict m.pgmc t.csv")
     assert result.stdout.startswith("kind,sort\na,x\na,y\nb,\n")

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_predict, cross_val_score
 from sklearn.multioutput import ClassifierChain
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -161,3 +161,27 @@ def test_the_curves_hold_the_measures(garden):
     results = evaluate(NaiveBayes(), X[:300], y[:300], test=(X[300:], y[300:]), positive="fungus")
     x, height = results.plot("roc").figure.axes[0].lines[0].get_data()
     assert metrics.auc(x, height) == pytest.approx(results.scores["NaiveBayes"]["ROC area"])
+
+
+def test_a_fitted_models_labels_and_levels_are_matched_by_name(garden):
+    X, y = garden
+    X, Y = X[["leaves", "soil"]], X[["wilting"]].assign(problem=y)
+    for model in (BayesianChain().fit(X, Y), HierarchicalClassifier().fit(X, Y)):
+        first, second = (evaluate(model, X, own, cv="prefit").scores.iloc[:5, 0] for own in (Y, Y.iloc[:, ::-1]))
+        assert_allclose(first, second)
+        assert model.score(X, Y) == model.score(X, Y.iloc[:, ::-1])
+
+
+def test_wrappers_are_seen_through():
+    X = np.random.default_rng(0).normal(5, 3, size=(90, 2))
+    y, weights = np.where(X[:, 0] > 5, "b", np.where(X[:, 1] > 5, "a/x", "a/b")), np.arange(90) % 2 + 1
+    models = {
+        "plain": make_pipeline(StandardScaler(), HierarchicalClassifier()),
+        "nested": make_pipeline(make_pipeline(StandardScaler(), HierarchicalClassifier())),
+    }
+    assert_allclose(*evaluate(models, X, y, sample_weight=weights).scores.iloc[:5, :2].T.to_numpy())
+    assert "hierarchical F" in evaluate(GridSearchCV(HierarchicalClassifier(), {"dag": [False]}), X, y).scores.index
+    with pytest.raises(ValueError, match="share one hierarchy"):
+        evaluate([HierarchicalClassifier(), HierarchicalClassifier(dag=True)], X, y)
+    with pytest.raises(ValueError, match="KNeighborsClassifier takes no sample_weight"):
+        evaluate(KNeighborsClassifier(), X, y, sample_weight=weights)

@@ -36,8 +36,8 @@ def test_the_geometric_mean_is_of_the_recalls(rows):
     truth, guess, weights = np.array(rows).T
     repeated = truth.repeat(weights), guess.repeat(weights)
     recalls = [(repeated[1][repeated[0] == k] == k).mean() for k in set(truth)]
-    expected = np.prod(recalls) ** (1 / len(recalls))
-    assert pgmc.geometric_mean(truth, guess, sample_weight=weights) == pytest.approx(expected)
+    expected = np.prod(recalls) ** (1 / len(recalls)) if len(recalls) > 1 else np.nan
+    assert pgmc.geometric_mean(truth, guess, sample_weight=weights) == pytest.approx(expected, nan_ok=True)
 
 
 def test_hierarchical_measures_by_hand():
@@ -60,3 +60,16 @@ def test_measures_are_scorers():
         folds = [(np.arange(300), np.arange(300, 500))]
         (score,) = cross_val_score(model, X, labels, cv=folds, scoring=make_scorer(measure), error_score="raise")
         assert score == pytest.approx(pgmc.evaluate(model, X, labels, cv=folds).scores.iloc[:, 0][name])
+
+
+def test_a_fold_without_the_rare_class_earns_nothing():
+    assert np.isnan([pgmc.f_measure([0, 0], [0, 0]), pgmc.sensitivity([0, 0], [0, 0], positive=1)]).all()
+    results = pgmc.evaluate(pgmc.NaiveBayes(), np.zeros((50, 1)), np.arange(50) < 3)
+    assert results.summary["majority"].loc["geometric mean"].tolist() == [0, 0]
+
+
+def test_a_table_of_nodes_is_not_taken_for_levels():
+    truth = pd.DataFrame({"a/x": [1, 0], "b": [0, 1]})
+    assert pgmc.hierarchical_f(truth, np.array([[1, 0], [0, 0]]), several=True) == 2 * 2 / (3 + 2)
+    with pytest.raises(ValueError, match="several=True"):
+        pgmc.hierarchical_f(truth, truth)

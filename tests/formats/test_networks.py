@@ -4,7 +4,7 @@ import warnings
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pgmpy import readwrite
@@ -106,6 +106,7 @@ names = st.lists(
 
 
 @pytest.mark.parametrize("suffix", READERS)
+@settings(max_examples=10)  # pgmpy takes most of a second to build its BIF grammar
 @given(names=names)
 def test_any_names_come_back(suffix, names, tmp_path_factory):
     target, column, *states = names
@@ -152,7 +153,7 @@ def test_each_network_of_a_larger_model_gets_a_file(golf, tmp_path):
     assert [path.stem for path in tree.export(tmp_path / "h.net")] == [
         f"h-{n}-{m}" for n in ("root", "no", "yes") for m in "01"
     ]
-    with pytest.raises(ValueError, match="LogisticRegression is not a network"):
+    with pytest.raises(ValueError, match="no network inside it"):
         pgmc.BinaryRelevance(LogisticRegression()).fit(pd.get_dummies(X), Y).export(tmp_path / "l.bif")
 
 
@@ -181,6 +182,8 @@ def test_files_as_other_programs_write_them(name, tmp_path):
         ("m.bif", "(n) 0, 1", "default 0, 1", "default row"),
         ("m.bif", "(n) 0, 1;", "", "row a='n'.* sum to 0"),
         ("m.bif", "(n) 0", "(m) 0", r"row \(m\)"),
+        ("m.bif", "(n) 0, 1;", "(n) 0, 1; (n) 1, 0;", r"row \(n\) twice"),
+        ("m.net", "potential (a)", "potential (b) { data = (1 0); } potential (a)", "'b' has more than one table"),
         ("m.bif", "b | a", "b | c", "'c', which is not declared"),
         ("m.net", "0.2 0.8", "0.2 0.7 0.1", "'a' has 3 numbers.*need 2"),
         ("m.net", "0.2 0.8", "0.2 x", "'x', which is not a number"),
@@ -233,3 +236,15 @@ def test_the_file_that_pgmpy_cannot_open():
     path, evidence = data_path("networks", "alarm.bifxml"), {"BP": "HIGH", "HRBP": "LOW", "CVP": "LOW"}
     expected = pyagrum.getPosterior(pyagrum.loadBN(str(path)), evs=evidence, target="CO").tolist()
     assert_allclose(NetworkClassifier(path, "CO").predict_proba(evidence)[0, [1, 2, 0]], expected, atol=1e-6)
+
+
+def test_pyagrums_files(tmp_path):
+    network = pyagrum.fastBN("a{x|y}->b{p|q}<-d[0.0,1.5,3.0,7.0]")
+    expected = pyagrum.getPosterior(network, evs={"a": "y", "d": 1}, target="b").tolist()
+    for suffix in ("net", "bifxml", "xdsl"):
+        pyagrum.saveBN(network, str(tmp_path / f"m.{suffix}"))
+    for suffix in ("net", "bifxml"):
+        found = NetworkClassifier(tmp_path / f"m.{suffix}", "b").predict_proba({"a": "y", "d": 2.0})
+        assert_allclose(found[0], expected, atol=1e-5)
+    with pytest.raises(ValueError, match="pyAgrum wrote this file"):
+        NetworkClassifier(tmp_path / "m.xdsl", "b")

@@ -79,6 +79,8 @@ def test_other_ways_to_save_the_same_table(read, content, options):
         ("Animals,,,\n" + CLEAN, "--skip-rows"),
         ("a;b\n1,5;x\n", "'a' is numeric.*'1,5'.*--decimal"),
         ("a,b\n1.5,x\n2.5,x\ntwo,x\n", "'a' is numeric, but data row 3 holds 'two'.*--text"),
+        ("a;b\n1,5;x\n2,5;x\n3,5;x\nk.A.;x\n", "'a' is numeric"),
+        ("a\n" + "1\n2\n" * 60 + "l\nO\n", "'a' is numeric.*'l'"),
         (CLEAN.encode("cp1252"), "--encoding"),
     ],
 )
@@ -87,8 +89,17 @@ def test_what_is_ambiguous_is_named(read, content, message):
         read(content)
 
 
-def test_a_word_among_a_few_codes_is_a_state(read):
-    assert read("doors\n2\n3\n4\n5more\n")["doors"].tolist() == ["2", "3", "4", "5more"]
+@pytest.mark.parametrize(
+    ("cells", "odd"), [(["2", "3", "4", "5more"], "5more"), ([*map(str, range(80, 99)), "089"], "089")]
+)
+def test_numbers_that_stay_text_are_pointed_out(read, cells, odd):
+    with pytest.warns(UserWarning, match=f"'a' was read as text.*'{odd}' in data row {len(cells)}"):
+        assert read("\n".join(["a", *cells]))["a"].tolist() == cells
+    assert read("\n".join(["a", *cells]), text=["a"])["a"].tolist() == cells
+
+
+def test_a_comma_in_a_name_is_no_separator(read):
+    assert read("Height, cm;class\n1,5;a\n", decimal=",").to_dict("list") == {"Height, cm": [1.5], "class": ["a"]}
 
 
 def test_rows_for_a_model_are_typed_as_in_training(read):

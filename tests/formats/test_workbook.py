@@ -48,7 +48,7 @@ def test_joined_nodes_named_bins_and_typed_classes(mixed, tmp_path):
     [
         {"B6": 0.3, "C6": 0.7},
         {"B6": 30, "C6": 70},
-        {"B6": "30 %", "C6": "0,7", "A6": " Yes", "E6": "a remark"},
+        {"B6": "30 %", "C6": "0,7", "A6": " Yes", "E6": "a remark", "E4": "Remarks", "E3": "by", "E2": "on"},
     ],
 )
 def test_blank_rows_are_learned(cells, book, golf):
@@ -61,7 +61,7 @@ def test_a_blank_parent_keeps_the_bins_that_its_child_needs(mixed, tmp_path):
     X, y = mixed
     model = TAN(required=[("real", "flag")]).fit(X, y)
     workbook = openpyxl.load_workbook(model.save_cpts(tmp_path / "t.xlsx", blank=True))
-    workbook["flag"]["C5"] = 1
+    workbook["flag"]["C5"], workbook["flag"]["D5"] = 1, 0
     workbook.save(tmp_path / "t.xlsx")
     again = TAN(expert=tmp_path / "t.xlsx").fit(X[:50], y[:50])
     assert again.variables_["real"].cuts == model.variables_["real"].cuts
@@ -80,6 +80,7 @@ def test_a_blank_parent_keeps_the_bins_that_its_child_needs(mixed, tmp_path):
         ({"B6": "=1/2", "C6": "=1/2"}, "cell B6: '=1/2' is not"),
         ({"A6": "maybe", "B6": 1}, "cell A6: 'play' has no state 'maybe'. Its states are 'no', 'yes'"),
         ({"A6": "no", "B5": 1, "B6": 1}, "cell A6: this case has a row already"),
+        ({"D5": 0.9, "E5": 0.1}, "cell D5: this number stands beside an empty row"),
         ({"C4": "strong"}, "cell C4: each column needs a state of its own"),
         ({"A4": "ply"}, "cell A4: the header must start with"),
     ],
@@ -110,3 +111,18 @@ def test_the_comparison_puts_the_strongest_disagreement_first(book, golf):
     )
     assert NaiveBayes(expert=path).fit(*golf).compare_cpts().equals(table)
     assert np.size(NaiveBayes().fit(*golf).compare_cpts()) == 0
+
+
+def test_what_may_be_a_slip_is_pointed_out(book, golf):
+    with pytest.warns(UserWarning, match="no row filled in"):
+        NaiveBayes(expert=book()).fit(*golf)
+    with pytest.warns(UserWarning, match="no number under 'Notes'"):
+        NaiveBayes(expert=book(B5=0.5, C5=0.5, D4="Notes")).fit(*golf)
+    with pytest.raises(ValueError, match="table of 'wind' lacks.*t.xlsx"):
+        NaiveBayes(expert=book(B5=0.5, C5=0.5, B4="strng")).fit(*golf)
+
+
+def test_states_keep_digits_that_a_sheet_lacks(tmp_path):
+    X = pd.DataFrame({"x": pd.Categorical([0.1 * 3, 0.1 * 7, 0.3])})
+    path = NaiveBayes().fit(X, list("abc")).save_cpts(tmp_path / "t.xlsx")
+    assert NetworkClassifier(path, "class").predict(X).tolist() == list("abc")

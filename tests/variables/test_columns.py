@@ -122,7 +122,8 @@ def test_unknown_values(golf, day, copies):
 
 
 def test_case_matters_only_where_states_differ_by_it():
-    model = NaiveBayes(unknown="error").fit(pd.DataFrame({"gene": ["AA", "aa", "Bb"] * 2}), Y)
+    with pytest.warns(UserWarning, match="stay apart"):
+        model = NaiveBayes(unknown="error").fit(pd.DataFrame({"gene": ["AA", "aa", "Bb"] * 2}), Y)
     assert [model.evidence({"gene": value})["gene"] for value in ("AA", "aa", "BB ")] == ["AA", "aa", "Bb"]
     with pytest.raises(ValueError, match="'Aa'"):
         model.evidence({"gene": "Aa"})

@@ -1,10 +1,23 @@
+import re
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
+from pgmpy.inference import VariableElimination
 
-from pgm_classifiers import AODE, BayesianChain, NaiveBayes, SemiNaiveBayes
+from pgm_classifiers import (
+    AODE,
+    TAN,
+    BayesianChain,
+    NaiveBayes,
+    NetworkClassifier,
+    SemiNaiveBayes,
+    conditional_mutual_information,
+    load_example,
+    load_structure,
+    mutual_information,
+)
 
 
 def texts(drawing):
@@ -27,7 +40,9 @@ def test_an_unknown_format_writes_nothing(golf, tmp_path):
 
 def test_tables_show_the_numbers_and_mark_an_experts_rows(golf):
     model = NaiveBayes(smoothing=0).fit(*golf).set_cpt("wind", {"no": {"weak": 0.125, "strong": 0.875}})
-    assert sorted(texts(model.draw())) == sorted(["play", *golf[0]])
+    assert sorted(texts(model.draw())) == sorted(
+        ["play", *golf[0], "Arc width: (conditional) mutual information, up to 0.17 nats."]
+    )
     assert {".357", ".643", "*.125", "* set by an expert"} <= set(texts(model.draw(cpts=True)))
 
 
@@ -70,3 +85,53 @@ def test_a_wide_model_draws_its_most_informative_part():
     shown = texts(NaiveBayes().fit(X, X[:, 250]).draw(max_nodes=5))
     assert "x250" in shown
     assert "The 5 of 301 nodes that matter most to the class." in shown
+
+
+def test_arcs_carry_their_information(golf):
+    model = TAN(root="outlook").fit(*golf)
+    shown = {float(value) for value in re.findall(r'tooltip="([\d.]+) nats"', model.draw().graph.source)}
+    pairs = conditional_mutual_information(*golf)
+    arcs = [pairs[a][b] for a, b in model.network_.edges if a != "play"]
+    assert shown == {round(value, 3) for value in (*mutual_information(*golf), *arcs)}
+
+
+@pytest.mark.parametrize("evidence", [{"leaves": "yellow"}, {"problem": "drought", "season": "wet"}])
+def test_bars_are_the_posteriors(evidence):
+    network = load_structure("garden")
+    shown = texts(NetworkClassifier(network, "problem").draw(evidence=evidence))
+    for name in network:
+        place = shown.index(name)
+        if name in evidence:
+            assert shown[place + 1] == f"= {evidence[name]}"
+        else:
+            expected = VariableElimination(network).query([name], evidence).values
+            found = list(map(float, shown[place + 2 : place + 2 + 2 * len(expected) : 2]))
+            assert found == pytest.approx(expected, abs=0.00051)
+
+
+def test_joined_and_eliminated_nodes_show_with_evidence_and_tables():
+    X, y = load_example("garden")
+    model = SemiNaiveBayes(max_steps=0).fit(X, y).join("wilting", "growth").eliminate("season")
+    drawing = model.draw(cpts=True, evidence={"growth": "slow"})
+    assert {"wilting + growth", "= slow", "season"} <= set(texts(drawing))
+    assert "<S>season</S>" in drawing.graph.source
+
+
+def test_differences_are_marked(golf):
+    first = NaiveBayes(smoothing=0).fit(golf[0].drop(columns="temperature"), golf[1])
+    second = (
+        TAN(smoothing=0, prune="bic", required=[("outlook", "humidity")])
+        .fit(*golf)
+        .set_cpt("play", {"no": 0.5, "yes": 0.5})
+    )
+    drawing = first.draw_difference(second)
+    assert {"only in B", "table differs by .143"} <= set(texts(drawing))
+    added = set(second.network_.edges) - set(first.network_.edges)
+    assert len(re.findall(r"-> .*penwidth=2.6", drawing.graph.source)) == len(added)
+    assert "dashed" not in drawing.graph.source
+    assert "only in A" in texts(second.draw_difference(first))
+
+
+def test_only_a_fitted_model_shows_a_drawing_in_jupyter(golf):
+    assert "<svg" not in TAN()._repr_mimebundle_()["text/html"]
+    assert "<svg" in TAN().fit(*golf)._repr_mimebundle_()["text/html"]

@@ -1,12 +1,13 @@
 """The Bayesian Interchange Format, read through pgmpy."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
-from pgm_classifiers.formats.networks.dialect import NOTE, Dialect, FileNode, written
+from pgm_classifiers.formats.networks.dialect import NOTE, Dialect, FileNode, one_each, written
 from pgm_classifiers.formats.networks.names import identifier
 from pgm_classifiers.formats.plain_files import decoded
 from pgm_classifiers.limits import check_model, check_table
@@ -26,7 +27,7 @@ def _read(content: bytes) -> list[FileNode]:
     text = _COMMENT.sub(lambda found: found[1] or "", decoded(content))
     notes, text = dict(_NOTE.findall(text)), _PROPERTY.sub("", text).replace('"', " ")
     variables, tables = list(_VARIABLE.finditer(text)), list(_TABLE.finditer(text))
-    _check({found[1].casefold(): _words(found[2]) for found in variables}, tables)
+    _check(variables, tables)
     blocks = [re.sub(r"\s+", " ", found[0]).replace("{", "{\n", 1) + "\n" for found in (*variables, *tables)]
     if not blocks:
         return []
@@ -41,21 +42,32 @@ def _read(content: bytes) -> list[FileNode]:
     ]
 
 
-def _check(states: dict[str, list[str]], tables: list[re.Match[str]]) -> None:
-    cells = 0
-    for table in tables:
-        names = _words(table[1].replace("|", ",")) or [""]
+def _check(variables: list[re.Match[str]], tables: list[re.Match[str]]) -> None:
+    states, cells = {found[1].casefold(): _words(found[2]) for found in variables}, 0
+    if len(states) < len(variables):
+        raise ValueError("two variables have the same name, or names that differ only in letter case.")
+    families = [_words(table[1].replace("|", ",")) or [""] for table in tables]
+    one_each((names[0].casefold(), names) for names in families)
+    for names, table in zip(families, tables, strict=True):
         if unknown := [name for name in names if name.casefold() not in states]:
             raise ValueError(f"the table of {names[0]!r} names {unknown[0]!r}, which is not declared.")
         cells += check_table(names[0], (len(states[name.casefold()]) for name in names))
-        if re.search(r"(?:^|;)\s*default\s", table[2]):
-            raise ValueError(f"the table of {names[0]!r} has a default row, which pgmpy misreads. List every row.")
-        for row in map(_words, re.findall(r"\(([^()]*)\)", table[2])):
-            if len(row) != len(names) - 1 or any(
-                s not in states[p.casefold()] for p, s in zip(names[1:], row, strict=True)
-            ):
-                raise ValueError(f"the table of {names[0]!r} has a row ({', '.join(row)}) that its parents lack.")
+        _check_rows(names[0], [states[name.casefold()] for name in names[1:]], table[2])
     check_model(cells)
+
+
+def _check_rows(name: str, parents: list[list[str]], body: str) -> None:
+    if re.search(r"(?:^|;)\s*default\s", body):
+        raise ValueError(f"the table of {name!r} has a default row, which pgmpy misreads. List every row.")
+    rows = Counter(tuple(map(str.strip, row.split(","))) for row in re.findall(r"\(([^()]*)\)", body))
+    for row, uses in rows.items():
+        if (
+            uses > 1
+            or len(row) != len(parents)
+            or any(state not in own for state, own in zip(row, parents, strict=True))
+        ):
+            problem = "twice" if uses > 1 else "that its parents lack"
+            raise ValueError(f"the table of {name!r} has a row ({', '.join(row)}) {problem}.")
 
 
 def _words(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """What the four network formats share: a node as they hold it, and what each format must supply."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -42,6 +42,15 @@ def numbers_in(name: str, words: Iterable[str]) -> Floats:
     except ValueError:
         odd = next(word for word in words if as_number(word) is None)
         raise ValueError(f"the table of {name!r} holds {odd!r}, which is not a number.") from None
+
+
+def one_each(tables: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Tables by their variables' names."""
+    found: dict[str, Any] = {}
+    for name, table in tables:
+        if found.setdefault(name, table) is not table:
+            raise ValueError(f"{name!r} has more than one table.")
+    return found
 
 
 def written(numbers: Floats, between: str = " ") -> str:

@@ -21,7 +21,7 @@ def export_networks(models: Mapping[tuple[Any, ...], Model], path: PathLike) -> 
     if path.suffix.lower() not in DIALECTS:
         raise ValueError(f"Cannot tell the format of {path}: a network's name ends in {listing(DIALECTS)}.")
     if not models:
-        raise ValueError("This model has no network: its training rows left no choice to make.")
+        raise ValueError("This model has no network inside it to export.")
     dialect, tags = DIALECTS[path.suffix.lower()], replacements(["-".join(map(str, k)) for k in models], _tag, True)
     paths = [path.with_stem(f"{path.stem}-{tag}") if keys else path for keys, tag in zip(models, tags, strict=True)]
     files = [network_file(model, dialect) for model in models.values()]

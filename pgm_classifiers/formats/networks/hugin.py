@@ -6,27 +6,32 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pgm_classifiers.arrays import Floats
-from pgm_classifiers.formats.networks.dialect import NOTE, Dialect, FileNode, numbers_in, positions, written
+from pgm_classifiers.formats.networks.dialect import NOTE, Dialect, FileNode, numbers_in, one_each, positions, written
 from pgm_classifiers.formats.networks.names import identifier
 from pgm_classifiers.formats.plain_files import decoded
 
-_TOKEN = re.compile(r'%[^\n]*|//[^\n]*|("(?:[^"\\]|\\.)*"|[{}=;|]|[^\s{}=;|()",%]+)')
+_TOKEN = re.compile(r'%[^\n]*|//[^\n]*|("(?:[^"\\]|\\.)*"|[][][-+.\w]+;[-+.\w]+[][]|[{}=;|]|[^\s{}=;|()",%]+)')
 _KEYWORDS = ("net", "node", "potential", "states", "data", "class", "decision", "utility", "discrete", "continuous")
 
 
 def _read(content: bytes) -> list[FileNode]:
-    nodes, tables = [], {}
+    nodes, potentials = [], []
     for head, fields in _blocks(filter(None, _TOKEN.findall(decoded(content)))):
         kind, *names = [word for word in head if word not in ("discrete", "|")] or [""]
         if kind == "node" and len(names) == 1:
             nodes.append((names[0], fields.get("states", []), "".join(fields.get(NOTE, []))))
         elif kind == "potential" and names:
-            tables[names[0]] = names[1:], numbers_in(names[0], fields.get("data", []))
+            potentials.append((names[0], (names[1:], numbers_in(names[0], fields.get("data", [])))))
         elif kind != "net":
             raise ValueError(f"{' '.join(head)[:80]!r} is not a discrete chance node or its table.")
+    tables = one_each(potentials)
     if strays := tables.keys() - {name for name, _, _ in nodes}:
         raise ValueError(f"there is a table for {min(strays)!r}, which is not declared.")
-    return [FileNode(name, states, *tables.get(name, ([], np.zeros(0))), note) for name, states, note in nodes]
+    own = (tables.get(name, ([], np.zeros(0))) for name, _, _ in nodes)
+    return [
+        FileNode(n, states, parents, numbers, note)
+        for (n, states, note), (parents, numbers) in zip(nodes, own, strict=True)
+    ]
 
 
 def _blocks(tokens: Iterator[str]) -> Iterator[tuple[list[str], dict[str, list[str]]]]:

@@ -4,6 +4,7 @@ import io
 import warnings
 import zipfile
 from dataclasses import dataclass
+from itertools import count, takewhile
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
@@ -31,7 +32,8 @@ class _Row(NamedTuple):
         return str(self.cells.get(0, "")).strip(" :").capitalize()
 
     def after(self, column: int) -> list[Any]:
-        return [value for place, value in self.cells.items() if place >= column]
+        """The cells from `column` up to the first empty one. Whatever follows is a remark."""
+        return [self.cells[place] for place in takewhile(self.cells.__contains__, count(column))]
 
 
 @dataclass(frozen=True)
@@ -88,15 +90,13 @@ def _filled_rows(content: bytes) -> dict[str, list[_Row]]:
 
 def _filled(values: tuple[Any, ...], formulas: tuple[Any, ...]) -> dict[int, Any]:
     """A formula that was never computed stays as its text, to be refused rather than taken for an empty cell."""
-    cells = (
-        written if value is None and '""' not in str(written) else value
-        for value, written in zip(values, formulas, strict=True)
-    )
+    cells = (written if value is None else value for value, written in zip(values, formulas, strict=True))
     return {place: cell for place, cell in enumerate(cells) if cell is not None and str(cell).strip()}
 
 
 def _sheet(title: str, rows: list[_Row]) -> _Sheet:
     first, *rest = rows
+    rest = [row for row in rest if 0 in row.cells or row.number > first.number + 2]
     if 1 not in first.cells:
         raise _error(title, first, 1, "the variable's name is missing")
     given = rest.pop(0) if rest and rest[0].label == GIVEN and rest[0].number == first.number + 1 else _Row(0, {})
@@ -108,7 +108,7 @@ def _sheet(title: str, rows: list[_Row]) -> _Sheet:
             raise _error(title, header, column, f"the header must start with the parents, {listing(parents)}")
     states = tuple(map(as_state, header.after(len(parents))))
     for column, state in enumerate(states or [None], len(parents)):
-        if column not in header.cells or states.index(state) + len(parents) != column:
+        if state is None or states.index(state) + len(parents) != column:
             raise _error(title, header, column, "each column needs a state of its own")
     return _Sheet(title, Variable(as_state(first.cells[1]), states, cuts), first.label == CLASS, parents, rest)
 
@@ -124,6 +124,7 @@ def _table(sheet: _Sheet, parents: list[Variable]) -> Floats:
     """A parent's cell that is empty, as under a merged one, repeats the one above."""
     sizes, n_states = [len(parent.states) for parent in parents], len(sheet.variable.states)
     table, codes = np.full((int(np.prod(sizes)), n_states), np.nan), [-1] * len(parents)
+    unused = set(range(n_states))
     for row in sheet.rows:
         for column, parent in enumerate(parents):
             if column in row.cells:
@@ -132,7 +133,10 @@ def _table(sheet: _Sheet, parents: list[Variable]) -> Floats:
             place - len(parents): cell for place, cell in row.cells.items() if 0 <= place - len(parents) < n_states
         }
         if not cells:
+            if astray := [j for j, cell in row.cells.items() if j >= len(parents) and isinstance(cell, int | float)]:
+                raise _error(sheet.title, row, astray[0], "this number stands beside an empty row, under no state")
             continue
+        unused -= cells.keys()
         if min(codes, default=0) < 0:
             column = int(np.argmin(codes))
             problem = f"{parents[column].name!r} has no state {row.cells.get(column, '')!r}"
@@ -141,6 +145,9 @@ def _table(sheet: _Sheet, parents: list[Variable]) -> Floats:
         if not np.isnan(line[0]):
             raise _error(sheet.title, row, 0, "this case has a row already")
         line[:] = _probabilities(sheet, row, cells)
+    if n_states - 1 in unused and len(unused) < n_states:
+        state = sheet.variable.states[-1]
+        warn(f"Sheet {sheet.title!r} has no number under {state!r}, which is read as a state of probability 0.")
     return table
 
 

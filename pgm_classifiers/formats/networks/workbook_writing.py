@@ -17,6 +17,7 @@ _GUIDE = (
     "Each other sheet is one variable's table: a row for each case of its parents, and a column for each state.",
     "Write fractions that sum to 1 (0.7, 0.3) or percentages that sum to 100 (70, 30 or 70%, 30%).",
     "A row turns red while its sum is wrong. An empty cell beside filled ones is 0.",
+    "Remarks may stand to the right of a table, after one empty column.",
     "Leave a whole row empty to have it learned from the data.",
     "Keep the shaded cells as they are: they name the variables and their states.",
 )
@@ -64,7 +65,7 @@ def _write_labels(sheet: Any, labels: list[list[Any]], header: int) -> None:
     widths: dict[str, int] = {}
     for number, row in enumerate(labels, 1):
         for column, value in enumerate(row, 1):
-            if isinstance(value, int) and abs(value) >= 10**15:  # a sheet's numbers have 15 digits
+            if isinstance(value, int | float) and float(f"{value:.15g}") != value:  # a sheet's numbers have 15 digits
                 value = str(value)
             if isinstance(value, str) and (ILLEGAL_CHARACTERS_RE.search(value) or not value.strip()):
                 raise ValueError(f"A sheet cannot hold the name {value!r}, in the table of {labels[0][1]!r}.")

@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from pgm_classifiers.arrays import Floats
-from pgm_classifiers.formats.networks.dialect import NOTE, Dialect, FileNode, numbers_in, positions, written
+from pgm_classifiers.formats.networks.dialect import NOTE, Dialect, FileNode, numbers_in, one_each, positions, written
 from pgm_classifiers.formats.networks.names import identifier
 from pgm_classifiers.limits import check_table
 
@@ -21,9 +21,8 @@ _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 def _read_xmlbif(content: bytes) -> list[FileNode]:
     root, nodes = _parsed(content), []
-    tables = {
-        "".join(_texts(table, "FOR")): table for table in root.findall(".//DEFINITION") + root.findall(".//PROBABILITY")
-    }
+    definitions = root.findall(".//DEFINITION") + root.findall(".//PROBABILITY")
+    tables = one_each(("".join(_texts(table, "FOR")), table) for table in definitions)
     for variable in root.iter("VARIABLE"):
         name = "".join(_texts(variable, "NAME"))
         if variable.get("TYPE", "nature") in ("decision", "utility"):
@@ -55,8 +54,13 @@ def _write_xmlbif(nodes: Sequence[FileNode]) -> bytes:
 
 
 def _read_xdsl(content: bytes) -> list[FileNode]:
-    nodes = []
-    for node in _parsed(content).iterfind("nodes/*"):
+    root, nodes = _parsed(content), []
+    by_agrum = any(own.get("app", "").startswith("aGrUM") for own in root.iter("genie"))
+    if by_agrum and any(len((parents.text or "").split()) > 1 for parents in root.iter("parents")):
+        raise ValueError(
+            "pyAgrum wrote this file, and it orders parents unlike GeNIe. Save it as .bifxml there instead."
+        )
+    for node in root.iterfind("nodes/*"):
         name, states = node.get("id", ""), [state.get("id", "") for state in node.iterfind("state")]
         if node.tag == "cpt":
             numbers = numbers_in(name, node.findtext("probabilities", "").split())

@@ -1,6 +1,7 @@
-"""The ``save`` and ``export`` methods."""
+"""How a model leaves Python: saved, exported, reported, or shown in a notebook."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.classifiers.one_network import OneNetwork
 from pgm_classifiers.formats.networks.exports import export_networks
 from pgm_classifiers.variables.model import Model
+from pgm_classifiers.views.typeset import Block, Picture, Typeset
 
 
-class Saving:
+class Outputs:
     def save(self, path: PathLike) -> None:
         """Write the fitted model to one file, which ``pgm_classifiers.load`` opens."""
         from pgm_classifiers.persistence.files import save
@@ -25,7 +27,23 @@ class Saving:
         A model of several networks writes one for each, with its number, label or node added to the name.
         """
         check_is_fitted(self)
-        return export_networks(dict(_networks(self, ())), path)
+        return export_networks(dict(networks_of(self)), path)
+
+    def report(self, path: PathLike, X: Any = None, y: Any = None, sample_weight: Any = None) -> Path:
+        """Write one self-contained HTML page about the model, with its evaluation on X and y if they are given."""
+        from pgm_classifiers.reports.page import write_report
+
+        return write_report(self, path, X, y, sample_weight)
+
+    def _repr_html_(self) -> str:
+        """A fitted model shows its drawing in Jupyter."""
+        shown: list[Block] = [" ".join(repr(self).split())]
+        with suppress(ValueError):  # not fitted, or not made of networks
+            shown.append(Picture(self.draw().svg()))  # type: ignore[attr-defined]
+        return Typeset(shown).html()
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
 
 def members_of(classifier: Any) -> Mapping[Any, Any]:
@@ -35,10 +53,9 @@ def members_of(classifier: Any) -> Mapping[Any, Any]:
     return getattr(classifier, "classifiers_", None) or dict(enumerate(getattr(classifier, "members_", [])))
 
 
-def _networks(classifier: Any, keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Model]]:
-    if not isinstance(classifier, Saving):
-        raise ValueError(f"A {type(classifier).__name__} is not a network, so it cannot be exported.")
+def networks_of(classifier: Any, keys: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Model]]:
+    """The networks in a model, each with the numbers, labels or nodes that lead to it."""
     if isinstance(classifier, OneNetwork):
         yield keys, classifier._holder().predictor.model
     for key, member in members_of(classifier).items():
-        yield from _networks(member, keys if key is None else (*keys, key))
+        yield from networks_of(member, keys if key is None else (*keys, key))

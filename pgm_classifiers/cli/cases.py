@@ -1,0 +1,41 @@
+"""One row, from a table or from the command line."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from pgm_classifiers.cli.options import FileOptions
+from pgm_classifiers.messages import listing
+
+
+@dataclass(frozen=True)
+class CaseOptions:
+    row: Annotated[int, Option(min=1, help="The table's row, counted from 1.")] = 1
+    given: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="An observed value, in place of a table. Repeatable.")
+    ] = None
+
+    def read(self, classifier: Any, data: Path | None, file: FileOptions) -> Any:
+        """The row, or None if there is neither a table nor a given value."""
+        if data is not None and self.given:
+            raise ValueError("Give either a table or --given.")
+        if data is None:
+            return dict(_observed(entry, classifier.variables_) for entry in self.given) if self.given else None
+        table = file.read_for([classifier], data)
+        if self.row > len(table):
+            raise ValueError(f"{data} has {len(table):,} rows, so there is no row {self.row:,}.")
+        return table.loc[[self.row]]
+
+
+def _observed(entry: str, variables: dict[Any, Any]) -> tuple[Any, str]:
+    """A name may hold an equals sign too."""
+    for fold in (str, str.casefold):
+        if names := [name for name in variables if fold(entry).startswith(fold(f"{name}="))]:
+            name = max(names, key=lambda name: len(str(name)))
+            value = entry[len(str(name)) + 1 :]
+            if variables[name].code(value) < 0:
+                raise ValueError(f"{name!r} has no state {value!r}. Its states are {listing(variables[name].states)}.")
+            return name, value
+    raise ValueError(f"--given takes NAME=VALUE for one of {listing(variables)}; got {entry!r}.")
