@@ -65,12 +65,16 @@ class Chain(MultiLabelClassifier):
             raise LimitError(f"A table of label_network_ would have more than {LABEL_CELLS:,} cells.")
         return new_network(self._label_model)
 
-    def draw(self, cpts: bool = False, max_nodes: int = 7, max_labels: int = 11, evidence: Any = None) -> Drawing:
+    def draw(
+        self, cpts: bool = False, max_nodes: int = 7, max_labels: int | None = None, evidence: Any = None
+    ) -> Drawing:
         """The label graph, beside the networks of the first `max_labels` labels, each cut down to `max_nodes`.
 
-        Given a row as `evidence`, the graph shows each label's posterior.
+        That is 11 labels by default, or 2 beside a graph of more than 20. Given a row as `evidence`, the graph shows
+        each label's posterior.
         """
         check_is_fitted(self)
+        max_labels = (11 if len(self._parents) <= 20 else 2) if max_labels is None else max_labels
         check_number("max_labels", max_labels, whole=True)
         models = [c._any_model if isinstance(c, BayesClassifier) else type(c).__name__ for c in self._classifiers()]
         graph, inputs = (label_families(self._space, parents) for parents in (self._parents, self._inputs))

@@ -29,7 +29,7 @@ class Composite(BayesClassifier):
         return self._fit(X, y, sample_weight, None)
 
     def draw(
-        self, cpts: bool = False, max_nodes: int | None = 60, max_members: int = 4, evidence: Any = None
+        self, cpts: bool = False, max_nodes: int | None = 40, max_members: int = 4, evidence: Any = None
     ) -> Drawing:
         """The first `max_members` members. Each of ``members_`` also draws itself."""
         check_number("max_members", max_members, 1, whole=True)

@@ -98,14 +98,14 @@ class OneNetwork:
         model = self._holder().predictor.model
         return sample_frame(model, sample_codes(model, n_rows, np.random.default_rng(seed_from(random_state))))
 
-    def draw(self, cpts: bool = False, max_nodes: int | None = 60, evidence: Any = None) -> Drawing:
+    def draw(self, cpts: bool = False, max_nodes: int | None = 40, evidence: Any = None) -> Drawing:
         """The network, with its tables if `cpts`. A larger one shows the `max_nodes` that matter most, and says so.
 
         Given a row as `evidence`, each node that it lacks shows its posterior. A dict may give the class too.
         """
         return draw_network(self._sketch(cpts, max_nodes, evidence), self._holder().predictor.model)
 
-    def draw_difference(self, other: Any, max_nodes: int | None = 60) -> Drawing:
+    def draw_difference(self, other: Any, max_nodes: int | None = 40) -> Drawing:
         """This network and an `other` in one drawing, with what only one of them has, and changed tables, marked."""
         if not isinstance(other, OneNetwork):
             raise ValueError(f"Only single networks can be compared; got {other!r}. Try one of its members.")

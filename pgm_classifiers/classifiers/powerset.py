@@ -36,7 +36,7 @@ class LabelPowerset(MultiLabelClassifier):
 
     base: Any = None
 
-    def draw(self, cpts: bool = False, max_nodes: int | None = 60, evidence: Any = None) -> Drawing:
+    def draw(self, cpts: bool = False, max_nodes: int | None = 40, evidence: Any = None) -> Drawing:
         """The drawing of ``classifier_``."""
         check_is_fitted(self)
         if not hasattr(self.classifier_, "draw"):

@@ -8,7 +8,7 @@ from pgm_classifiers.classifiers.outputs import networks_of
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.variable import as_state
 from pgm_classifiers.views.frames import node_grid
-from pgm_classifiers.views.networks import most_relevant
+from pgm_classifiers.views.networks import Sketch, draw_network, most_relevant
 from pgm_classifiers.views.typeset import Block, Grid, Heading, Picture
 
 _MOST_NODES, _MOST_MEMBERS, _MOST_NODES_IN_A_MEMBER, _MOST_ROWS, _CELLS_ACROSS = 40, 6, 6, 24, 8
@@ -53,6 +53,8 @@ def tables(classifier: Any) -> Iterator[Block]:
         yield from [Heading(f"The network of {', '.join(map(str, keys))}")] * bool(keys)
         if len(shown) < len(model.nodes):
             yield f"The {len(shown)} of {len(model.nodes):,} tables that matter most. pgmc cpts gives them all."
+        if keys:
+            yield Picture(draw_network(Sketch.of(model, False, _MOST_NODES_IN_A_MEMBER), model).svg())
         for node in (node for own, node in model.nodes.items() if own in shown):
             yield from _to_fit(node_grid(model, node, False, _MOST_ROWS))
 
@@ -60,15 +62,21 @@ def tables(classifier: Any) -> Iterator[Block]:
 def _drawing_options(classifier: Any) -> dict[str, int]:
     """Few enough nodes to stay readable on a page."""
     if hasattr(classifier, "label_graph_"):
-        return {"max_labels": 6, "max_nodes": 5}
+        return {"max_labels": 0}
     if hasattr(classifier, "members_"):
         return {"max_members": 2} | ({} if hasattr(classifier, "labels_") else {"max_nodes": 12})
-    return {"max_nodes": 30}
+    return {}
 
 
 def _to_fit(grid: Grid) -> Iterator[Grid]:
-    """A table of many states is cut into parts that each fit on a page; of very many, only the first are shown."""
+    """A table of many states is turned on its side, or else cut into parts. Of very many, the first are shown."""
     n_states = len(grid.header) - grid.keys
+    if n_states > _CELLS_ACROSS >= len(grid.rows):
+        cases = [", ".join(map(str, row[: grid.keys])) for row in grid.rows]
+        lines = list(zip(grid.header, *grid.rows, strict=True))[grid.keys :]
+        part = f"; the first {_MOST_ROWS} of {n_states:,} states" * (n_states > _MOST_ROWS)
+        yield Grid(["state", *cases], lines[:_MOST_ROWS], grid.caption + part)
+        return
     for start in range(0, min(n_states, 3 * _CELLS_ACROSS), _CELLS_ACROSS):
         end = min(start + _CELLS_ACROSS, n_states)
         header, *rows = (

@@ -75,6 +75,8 @@ class BayesRule(Weighed):
 
 def _name(term: Term, states: Mapping[Name, State]) -> str:
     def stated(names: list[Name]) -> str:
+        if len(names) > 3:
+            return f"{stated(names[:2])} and {len(names) - 2} more"
         return ", ".join(_stated(name, states[name]) if name in states else str(name) for name in names)
 
     return f"P({stated(term.heads)}{' | ' * bool(term.given)}{stated(term.given)})"

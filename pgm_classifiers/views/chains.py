@@ -43,7 +43,7 @@ def draw_chain(
             sketch, total, kind = Sketch.of(model, cpts, max_nodes, also=inputs), len(model.nodes) - 1, ""
         caption = f"<B>{escaped(family.name)}</B><BR/>{kind}{len(sketch.families) - 1:,} of {total:,} attributes"
         panels.append((caption, replace(sketch, labels=labels)))
-    note = f"The classifiers of {len(shown):,} of {len(graph):,} labels." * (len(shown) < len(graph))
+    note = f"The classifiers of {len(shown):,} of {len(graph):,} labels." * (0 < len(shown) < len(graph))
     return draw_panels(panels[1:], note, beside=panels[0])
 
 

@@ -33,15 +33,17 @@ def draw_difference(first: Model, second: Model, names: Sequence[str], max_nodes
         graph.node(
             ids[family.name], **_look(sketch, family, remarks[family.name], [family.name in m.nodes for m in models])
         )
+    below = {name for parent, name in arcs[0] | arcs[1] if parent != first.target and parent in shown}
+    quiet = {(first.target, name) for name in below} & arcs[0] & arcs[1] if len(ids) > 20 else set()
     for arc in sorted(
-        (arc for arc in arcs[0] | arcs[1] if shown.issuperset(arc)), key=lambda arc: [ids[n] for n in arc]
+        (arc for arc in (arcs[0] | arcs[1]) - quiet if shown.issuperset(arc)), key=lambda arc: [ids[n] for n in arc]
     ):
         owners = [arc in own for own in arcs]
         graph.edge(*(ids[name] for name in arc), **({"color": RULE} if all(owners) else _ONLY[owners[1]]))
     notes = [
         f"Dashed: only in A, {escaped(names[0], 70)}.",
         f"Heavy: only in B, {escaped(names[1], 70)}.",
-        "Pale arcs are in both.",
+        "Pale arcs are in both." + " Some of those from the class are not drawn." * bool(quiet),
     ]
     notes += [f"{len(ids):,} of {len(nodes):,} nodes, those that differ first."] * (len(ids) < len(nodes))
     graph.attr(label=f"<{'<BR/>'.join(notes)}>", labelloc="b")

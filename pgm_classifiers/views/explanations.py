@@ -98,7 +98,7 @@ class Weighed(Explanation):
         blocks: list[Block] = [self.summary, *self._working(), *self._gaps()]
         for title, weights in self._waterfalls():
             rows = [
-                [name, *(f"{value:+.3f}" for value in pair)]
+                [name, *(f"{value:+z.3f}" for value in pair)]
                 for name, *pair in zip(weights.index, weights, weights.cumsum(), strict=True)
             ]
             blocks.append(Grid(["", "weight", "log odds"], rows, f"Weight of evidence, in nats, {title}"))

@@ -18,7 +18,7 @@ from pgm_classifiers.views.labels import ACCENT, INK, MUTED, TINT, escaped, name
 
 _FONT = "Helvetica"
 _PALE = "#b4bec9"
-_MOST_NAMED_IN_NOTE = 6
+_MOST_NAMED_IN_NOTE, _MOST_CLASS_ARCS, _LONG_STAR = 6, 20, 24
 
 
 def new_graph(sideways: bool = False) -> graphviz.Digraph:
@@ -34,9 +34,9 @@ def new_graph(sideways: bool = False) -> graphviz.Digraph:
 
 def draw_network(sketch: "Sketch", model: Model) -> Drawing:
     """A sketch of the model, with notes on what it leaves out. The first eliminated columns stand apart."""
-    graph = new_graph(sketch.sideways)
-    sketch.add_to(graph, "n", sketch.heaviest)
     eliminated = [name for name, reason in model.left_out.items() if reason == ELIMINATED]
+    graph = new_graph(sketch.sideways or (bool(eliminated) and len(sketch.families) + len(eliminated) > 8))
+    sketch.add_to(graph, "n", sketch.heaviest)
     for place, name in enumerate(eliminated[:_MOST_NAMED_IN_NOTE]):
         graph.node(f"e{place}", **replace(sketch, eliminated=(name,)).look(Family.of(name)))
         if (top := next((p for p, family in enumerate(sketch.families) if not family.parents), None)) is not None:
@@ -91,22 +91,45 @@ class Sketch:
     def _layers(self) -> list[int]:
         return [len(layer) for layer in nx.topological_generations(_arcs(self.families))]
 
+    @cached_property
+    def _all_arcs(self) -> list[tuple[Name, Family]]:
+        names = {family.name for family in self.families}
+        return [(parent, family) for family in self.families for parent in family.parents if parent in names]
+
+    @cached_property
+    def _augmented(self) -> bool:
+        """Where the class points to everything, its arcs step back so that the others can be read."""
+        return (
+            len(self.families) - 1 == sum(parent == self.target for parent, _ in self._all_arcs) < len(self._all_arcs)
+        )
+
+    @cached_property
+    def _drawn_arcs(self) -> list[tuple[Name, Family]]:
+        """In a large augmented network they would bury the others, so only those to the topmost attributes stay."""
+        if not self._augmented or len(self.families) <= _MOST_CLASS_ARCS:
+            return self._all_arcs
+        below = {family.name for parent, family in self._all_arcs if parent != self.target}
+        return [
+            (parent, family) for parent, family in self._all_arcs if parent != self.target or family.name not in below
+        ]
+
     def add_to(self, graph: graphviz.Digraph, prefix: str, heaviest: float) -> None:
         """Add the nodes and arcs, under identifiers that hold no user's text. The `heaviest` arc is the widest."""
         ids = {family.name: f"{prefix}{place}" for place, family in enumerate(self.families)}
         for family in self.families:
             graph.node(ids[family.name], **self.look(family))
-        arcs = [(parent, family) for family in self.families for parent in family.parents if parent in ids]
-        from_class = sum(parent == self.target for parent, _ in arcs)
-        # Where the class points to everything, its arcs say nothing: they step back so that the others can be read.
-        augmented = len(ids) - 1 == from_class < len(arcs)
-        for parent, family in arcs:
+        # A long star is half as tall with its leaves on both sides.
+        is_star = len(self._all_arcs) >= _LONG_STAR and all(parent == self.target for parent, _ in self._all_arcs)
+        for place, (parent, family) in enumerate(self._drawn_arcs):
             look = {"style": "dotted", "color": MUTED} if family.members == self.eliminated else {}
-            if augmented:
+            if self._augmented:
                 look = {"color": _PALE} if parent == self.target else {"weight": "8"}
             if heaviest and (strength := self.strengths.get((parent, family.name))) is not None:
                 look |= {"penwidth": f"{0.5 + 3.5 * strength / heaviest:.2f}", "tooltip": f"{strength:.3f} nats"}
-            graph.edge(ids[parent], ids[family.name], **look)
+            if is_star and place < len(self._all_arcs) // 2:
+                graph.edge(ids[family.name], ids[parent], dir="back", **look)
+            else:
+                graph.edge(ids[parent], ids[family.name], **look)
 
     def look(self, family: Family) -> dict[str, str]:
         name = name_label(family)
@@ -151,6 +174,8 @@ def _arcs(families: Sequence[Family]) -> nx.DiGraph:
 def left_out_notes(model: Model, sketch: Sketch) -> list[str]:
     """Lines that say what the drawing does not show."""
     notes = []
+    if hidden := len(sketch._all_arcs) - len(sketch._drawn_arcs):
+        notes.append(f"The class is a parent of every attribute; {hidden:,} of those arcs are not drawn.")
     if len(sketch.families) < len(model.nodes):
         notes.append(f"The {len(sketch.families):,} of {len(model.nodes):,} nodes that matter most to the class.")
     for reason in dict.fromkeys(model.left_out.values()):

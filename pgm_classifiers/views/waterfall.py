@@ -12,12 +12,14 @@ from pgm_classifiers.views.plots import Plot, panels
 
 def plot_waterfalls(parts: Sequence[tuple[str, pd.Series]]) -> Plot:
     """A panel under each title. The first weight is the prior's."""
-    heights = [len(weights) + 4.5 for _, weights in parts]
-    width = 5.2 + 0.075 * max(len(shortened(name, 64)) for _, weights in parts for name in weights.index)
-    with panels(len(parts), 1, width, 0.28 * float(np.mean(heights)), height_ratios=heights) as (plot, all_axes):
-        for axes, (title, weights) in zip(all_axes, parts, strict=True):
+    n_columns, height = 1 + (len(parts) > 2), 0.27 * (max(len(weights) for _, weights in parts) + 4.5)
+    width = 5.2 - n_columns / 2 + 0.075 * max(len(shortened(name, 80)) for _, own in parts for name in own.index)
+    with panels(-(-len(parts) // n_columns), n_columns, width, height) as (plot, all_axes):
+        for axes, (title, weights) in zip(all_axes, parts, strict=False):
             _waterfall(axes, weights)
             axes.set(title=shortened(title, 60), xlabel="log odds, in nats")
+        for axes in all_axes[len(parts) :]:
+            axes.remove()
     return plot
 
 
@@ -34,11 +36,11 @@ def _waterfall(axes: Any, weights: pd.Series) -> None:
     axes.axvline(0, color=MUTED, linewidth=0.7, zorder=0)
     rights = [*np.maximum(starts, ends), max(ends[-1], 0)]
     for place, (value, right) in enumerate(zip([*values, sum(values.tolist())], rights, strict=True)):
-        text = f"{value:+.2f}".replace("inf", "∞")
+        text = f"{value:+z.2f}".replace("inf", "∞")
         axes.annotate(text, (right, place), (4, 0), textcoords="offset points", va="center", fontsize=9)
     low, high = min(ends.min(), 0), max(ends.max(), 0)
     span = high - low or 1
     axes.set(xlim=(low - 0.04 * span, high + 0.16 * span), ylim=(len(values) + 0.6, -0.6))
-    axes.set_yticks(range(len(values) + 1), [*(shortened(name, 64) for name in weights.index), "posterior"])
+    axes.set_yticks(range(len(values) + 1), [*(shortened(name, 80) for name in weights.index), "posterior"])
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
