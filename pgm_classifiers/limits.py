@@ -21,6 +21,9 @@ AODE_TABLES = 500_000
 HIERARCHY_PATHS = 2**17
 """Paths from the root to any node, in a hierarchy where each row has one path."""
 
+IMAGE_PIXELS = 80_000_000
+"""Pixels in one picture or plate."""
+
 NETWORK_BYTES = 2**28
 """Bytes in a network's file or a workbook, once unpacked."""
 

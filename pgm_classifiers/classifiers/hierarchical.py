@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Array, Floats, Ints
@@ -14,11 +15,12 @@ from pgm_classifiers.classifiers import accounts
 from pgm_classifiers.classifiers.base import BayesClassifier
 from pgm_classifiers.classifiers.compound import Block, each_block
 from pgm_classifiers.classifiers.local import fit_local
+from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
 from pgm_classifiers.classifiers.steps import LocalSteps, context_space
 from pgm_classifiers.inference.path_posterior import PathPosterior, check_possible
 from pgm_classifiers.inference.paths import PATH_SCORES, Choices, best_ends
-from pgm_classifiers.learning.questions import STRATEGIES, Arrivals, Questions
+from pgm_classifiers.learning.questions import STRATEGIES, Arrivals, Lesson, Questions
 from pgm_classifiers.messages import check_choice, check_fraction, check_number
 from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.labels import Labels
@@ -49,6 +51,8 @@ class HierarchicalClassifier(OverHierarchy):
         The product of a path's local probabilities, that over its length (the paper's), or their geometric mean.
     decode : "best" or "top-down"
         The path with the best score, or the best step at each node in turn.
+    oversample : number from 0 to 1
+        As if each class's rows were repeated until it has at least this share of the largest class's.
     threshold : float or None
         Stop at the last node on the path whose probability is at least this.
 
@@ -64,6 +68,7 @@ class HierarchicalClassifier(OverHierarchy):
     parent_attribute: bool = False
     path_score: str = "product"
     decode: str = "best"
+    oversample: float | None = None
     threshold: float | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -79,6 +84,7 @@ class HierarchicalClassifier(OverHierarchy):
         )
         totals = np.bincount(arrivals.ends, arrivals.weights, len(classes.tree)).astype(np.float64)
         questions = Questions(classes.tree, self.strategy, bool(self.parent_attribute), totals)
+        repeats = self._repeats(labels.index, weights)
         classifiers, memo = {}, {"weights": weights}
         for lesson in questions.lessons(arrivals):
             space = context_space(unused("parent", table.names), questions.contexts(lesson.key))
@@ -86,7 +92,7 @@ class HierarchicalClassifier(OverHierarchy):
             rows = ExtendedTable(TakenRows(table, lesson.rows, memo), extra)
             values = np.array(lesson.classes, bool if self.strategy == "node" else object)
             classifiers[lesson.key] = fit_local(
-                self.base, rows, Labels(labels.form.name, values, lesson.answers), lesson.weights
+                self._base(lesson, repeats), rows, Labels(labels.form.name, values, lesson.answers), lesson.weights
             )
         self._keep(classifiers, hierarchy, declared is not None, labels.form, classes.style)
         self._questions, self._classes = questions, classes
@@ -147,6 +153,24 @@ class HierarchicalClassifier(OverHierarchy):
         """Whether one path decides, so that most need no score."""
         one_path_each = len(self._classes.ends) == len(self._classes.groups)
         return self.decode == "top-down" or self.path_score != "product" or one_path_each
+
+    def _repeats(self, index: Ints, weights: Floats) -> Floats | None:
+        """How many times oversampling would repeat each row."""
+        if self.oversample is None:
+            return None
+        check_fraction("oversample", self.oversample)
+        if not isinstance(self.base, BayesClassifier | None):
+            raise ValueError("oversample needs one of this library's classifiers as the base.")
+        totals = np.bincount(index, weights)
+        return np.maximum(self.oversample * totals.max() / np.maximum(totals, 1e-300), 1)[index]
+
+    def _base(self, lesson: Lesson, repeats: Floats | None) -> Any:
+        """Repeated rows would change each local classifier's class table, and only that is done."""
+        if repeats is None:
+            return self.base
+        totals = np.bincount(lesson.answers, lesson.weights * repeats[lesson.rows])
+        prior = dict(zip(lesson.classes, (totals / totals.sum()).tolist(), strict=True))
+        return (NaiveBayes() if self.base is None else clone(self.base)).set_params(class_prior=prior)
 
     def _decide(self, block: Block, choices: Choices) -> Ints:
         classes, score = self._classes, None if self.decode == "top-down" else PATH_SCORES[self.path_score]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from pgm_classifiers.cli import text
+from pgm_classifiers.cli import galaxies, hiv, skin, text
 from pgm_classifiers.cli.demo import demo
 from pgm_classifiers.cli.draw import draw
 from pgm_classifiers.cli.evaluate import evaluate
@@ -30,3 +30,8 @@ app = _group(
     *(demo, fit, predict, evaluate, explain, draw, report, cpts, export, sample),
 )
 app.add_typer(_group("Classify documents by their words.", text.fit, text.predict, text.experiment), name="text")
+app.add_typer(_group("Find skin in photographs.", skin.fit, skin.detect), name="skin")
+app.add_typer(_group("Rank HIV drugs by an isolate's mutations.", hiv.fit, hiv.rank, hiv.compare), name="hiv")
+app.add_typer(
+    _group("Find and classify galaxies.", galaxies.fit, galaxies.classify, galaxies.experiment), name="galaxies"
+)

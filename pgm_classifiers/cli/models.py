@@ -121,6 +121,8 @@ class ModelOptions:
             classifier = pgm_classifiers.BayesianChain(classifier)
         if base is not None:
             classifier = getattr(pgm_classifiers, kind.name)(classifier)
+        if kind == Kind.HierarchicalClassifier and self.oversample:
+            classifier.set_params(oversample=1.0, base__oversample=None)
         if self.hierarchy is not None:
             classifier.set_params(hierarchy=str(self.hierarchy))
         if odd := [setting for setting in self.settings or () if "=" not in setting]:

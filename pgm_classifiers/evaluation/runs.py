@@ -130,6 +130,7 @@ def _named(models: Any) -> dict[str, Any]:
 
 def _given(X: Any, y: Any, sample_weight: Any = None) -> tuple[Any, Any, Floats]:
     X, y = (pd.DataFrame(item) if isinstance(item, Mapping) and not sparse.issparse(item) else item for item in (X, y))
+    X, y = (pd.Series(item) if isinstance(item, pd.api.extensions.ExtensionArray) else item for item in (X, y))
     X, y = X.tocsr() if sparse.issparse(X) else X, y.toarray() if sparse.issparse(y) else y
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     if y is None or n_rows != len(y) or not n_rows:

@@ -326,3 +326,9 @@ def test_a_table_of_one_column_holds_paths():
 def test_a_dag_over_a_base_that_takes_no_weights():
     X, y = rows_of(["p", "q", "u", "v"], noise=0.2)
     assert HierarchicalClassifier(KNeighborsClassifier(), DIAMOND).fit(X, y).score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("strategy", ["parent", "flat"])
+def test_oversampling_makes_the_paths_equally_likely(strategy):
+    X, y = pd.DataFrame({"same": ["x"] * 20}), ["a"] * 15 + ["b/c"] * 1 + ["b/d"] * 4
+    assert_allclose(HierarchicalClassifier(strategy=strategy, oversample=1).fit(X, y).predict_proba(X[:1]), 1 / 3)

@@ -1,0 +1,106 @@
+"""Pictures in and out, and the libraries of the ``images`` extra."""
+
+import io
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pgm_classifiers.arrays import Array
+from pgm_classifiers.atomic import PathLike, write_whole
+from pgm_classifiers.formats.plain_files import kind_of, naming, read_bytes
+from pgm_classifiers.limits import IMAGE_PIXELS, LimitError
+
+FITS = (".fits", ".fit", ".fts")
+PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif")
+
+
+def extra(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ValueError(f"This needs {module.partition('.')[0]}: pip install 'pgm-classifiers[images]'.") from None
+
+
+def read_image(path: PathLike, content: bytes | None = None) -> Array:
+    """Height x width x channels: 1 for grey or 3 for colour, and one more for alpha. EXIF's rotation is applied.
+
+    The values are as stored: 8 or 16 bits, or floats. `content` stands in for the file's own bytes.
+    """
+    with naming(path, None):
+        stream = io.BytesIO(read_bytes(path) if content is None else content)
+        return _read_fits(stream) if kind_of(path) in FITS else _read_picture(stream)
+
+
+def as_rgb(image: Any) -> tuple[Array, Array | None]:
+    """Eight-bit red, green and blue, and where the image is opaque if it has alpha. Floats run from 0 to 1."""
+    image = np.atleast_3d(np.asarray(image))
+    if image.ndim != 3 or not 1 <= image.shape[2] <= 4 or not image.size:
+        raise ValueError(f"An image is height x width, with up to 4 channels; got shape {image.shape}.")
+    if image.dtype != np.uint8:
+        most = 65535 if image.dtype == np.uint16 else 1 if image.dtype.kind in "fb" else 255
+        if not 0 <= image.min() <= image.max() <= most:
+            raise ValueError(f"An image of {image.dtype} runs from 0 to {most}; got {image.min()} to {image.max()}.")
+        image = np.rint(image * np.float32(255 / most)).astype(np.uint8)
+    opaque = None if image.shape[2] % 2 else image[..., -1] > 0
+    return image[..., :3] if image.shape[2] > 2 else image[..., :1].repeat(3, axis=2), opaque
+
+
+def save_image(image: Array, path: PathLike) -> Path:
+    """Write booleans or eight-bit values in the format that the name's ending says."""
+    from PIL import Image
+
+    check_picture_name(path)
+    picture, kind = Image.fromarray(image), Image.registered_extensions()[Path(path).suffix.lower()]
+    (picture.convert("L") if image.ndim == 2 and kind != "PNG" else picture).save(
+        stream := io.BytesIO(), kind, quality=90, compress_level=1
+    )
+    return write_whole(path, stream.getvalue())
+
+
+def check_picture_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in PICTURES:
+        raise ValueError(f"Cannot tell the format of {path}: a picture's name ends in .png, .jpg or the like.")
+
+
+def images_in(folder: Path) -> list[Path]:
+    """The pictures and FITS files in a folder and below it, but for hidden ones."""
+    found = (file for file in sorted(folder.rglob("*")) if kind_of(file) in (*PICTURES, *FITS))
+    return [file for file in found if not any(part.startswith((".", "__")) for part in file.relative_to(folder).parts)]
+
+
+def _read_picture(stream: io.BytesIO) -> Array:
+    from PIL import Image, ImageOps
+
+    try:
+        picture: Any = Image.open(stream)
+    except Image.UnidentifiedImageError:
+        raise ValueError("this is not a picture in a known format.") from None
+    except Image.DecompressionBombError as error:
+        raise LimitError(str(error)) from None
+    _check_size(picture.size)
+    ImageOps.exif_transpose(picture, in_place=True)
+    if picture.mode.startswith(("I", "F")):
+        return np.atleast_3d(np.asarray(picture, np.float32 if picture.mode == "F" else np.uint16))
+    mode = ("L" if picture.mode in ("1", "L", "LA") else "RGB") + "A" * picture.has_transparency_data
+    return np.atleast_3d(np.asarray(picture if picture.mode == mode else picture.convert(mode)))
+
+
+def _read_fits(stream: io.BytesIO) -> Array:
+    """The first image in the file. A cube of three planes is red, green and blue."""
+    with extra("astropy.io.fits").open(stream) as units:
+        unit = next((unit for unit in units if unit.is_image and len(unit.shape) > 1), None)
+        shape = () if unit is None else tuple(size for size in unit.shape if size > 1)
+        if unit is None or not (len(shape) == 2 or (len(shape) == 3 and shape[0] == 3)):
+            raise ValueError("the file has no image of one plane or three.")
+        _check_size(shape[-2:])
+        try:
+            return np.moveaxis(np.asarray(unit.data, np.float32).reshape(-1, *shape[-2:]), 0, -1)
+        except TypeError:
+            raise ValueError("the file is truncated.") from None
+
+
+def _check_size(size: tuple[int, ...]) -> None:
+    if size[0] * size[1] > IMAGE_PIXELS:
+        raise LimitError(f"{size[0]:,} x {size[1]:,} pixels is past the limit of {IMAGE_PIXELS:,}. Cut the image up.")

@@ -1,0 +1,88 @@
+"""Find the objects on a plate, tell stars from galaxies, and cut the galaxies out."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from pgm_classifiers.applications.images import extra
+from pgm_classifiers.applications.morphology import as_light
+from pgm_classifiers.arrays import Array, Floats
+from pgm_classifiers.messages import check_number
+
+STAR, GALAXY = "star", "galaxy"
+
+_MESH, _LEAST_AREA, _ROUND, _CUT_OUT = 128, 12, 0.75, 3.5
+_FWHM = 2.355
+_STAR_SIZE = 0.86
+"""The root mean square radius, along one axis, of a Gaussian's light above a tenth of its peak, over its sigma."""
+
+
+def find_objects(image: Array, sigmas: float = 2.0, seeing: float | None = None) -> tuple[pd.DataFrame, Floats]:
+    """A row for each object at least `sigmas` above the noise, brightest first; and the image without its background.
+
+    A star's second moments are those of the `seeing`, a full width at half maximum in pixels. By default that comes
+    from the smallest bright, round objects. A saturated star is larger, but round and flat-topped.
+    """
+    check_number("sigmas", sigmas)
+    sep, colours = extra("sep"), as_light(image)
+    planes = [np.ascontiguousarray(colours[..., k]) for k in range(colours.shape[2])]
+    colours = np.stack([plane - _background(plane).back() for plane in planes], axis=2)
+    light = colours.mean(axis=2)
+    noise = max(float(_background(light).globalrms), 1e-4 * float(light.max()), 1e-12)
+    sep.set_extract_pixstack(max(light.size, 300_000))
+    try:
+        found, regions = sep.extract(
+            light, sigmas, noise, minarea=_LEAST_AREA, deblend_cont=0.02, segmentation_map=True
+        )
+    except Exception as error:  # sep raises nothing narrower
+        raise ValueError(f"the objects could not be told apart ({error}). Try a higher threshold.") from None
+    moments = [
+        _moments(light[box], regions[box] == number)
+        for number, box in enumerate(ndimage.find_objects(regions, len(found)), 1)
+    ]
+    table = pd.DataFrame({name: found[name] for name in ("x", "y", "a", "b", "theta", "flux", "peak")})
+    table = table.join(pd.DataFrame(moments, columns=["size", "roundness", "kurtosis"], dtype=float))
+    table.insert(2, "kind", np.where(_are_stars(table, noise, seeing), STAR, GALAXY))
+    return table.sort_values("flux", ascending=False, ignore_index=True), colours
+
+
+def cut_out(colours: Floats, x: float, y: float, a: float) -> Array:
+    """A square about an object whose second moment along its long axis is `a`, as wide as in a catalogue's cut-outs."""
+    half = max(round(_CUT_OUT * a), 8)
+    rows, columns = (np.arange(-half, half) + round(centre) for centre in (y, x))
+    inside = ((rows >= 0) & (rows < colours.shape[0]))[:, None] & (columns >= 0) & (columns < colours.shape[1])
+    square = colours[np.ix_(rows.clip(0, colours.shape[0] - 1), columns.clip(0, colours.shape[1] - 1))]
+    return np.where(inside[..., None], square, np.nan)
+
+
+def _background(plane: Array) -> Any:
+    return extra("sep").Background(plane, bw=_MESH, bh=_MESH)
+
+
+def _moments(light: Floats, inside: Array) -> tuple[float, float, float]:
+    """Of the light above a tenth of the peak: the size, the ratio of the axes, and the kurtosis."""
+    y, x = np.nonzero(inside & (light >= light[inside].max() / 10))
+    if light[inside].max() <= 0:
+        return 0.0, 1.0, 0.0
+    weights = light[y, x]
+    least, most = np.linalg.eigvalsh(np.cov([x, y], aweights=weights, bias=True)) + 1e-6
+    squares = (x - np.average(x, weights=weights)) ** 2 + (y - np.average(y, weights=weights)) ** 2
+    return (
+        np.sqrt((least + most) / 2),
+        np.sqrt(least / most),
+        np.average(squares**2, weights=weights) / (least + most) ** 2,
+    )
+
+
+def _are_stars(table: pd.DataFrame, noise: float, seeing: float | None) -> Any:
+    is_round = table["roundness"] > _ROUND
+    if seeing is not None:
+        check_number("seeing", seeing, other="None")
+        size = _STAR_SIZE * seeing / _FWHM
+    else:
+        sizes = table["size"][is_round & (table["peak"] > 10 * noise)]
+        size = min(sizes.quantile(0.2), 3.0) if len(sizes) >= 5 else _STAR_SIZE * 3 / _FWHM
+    saturated = is_round & (table["kurtosis"] < 1.62) & (table["peak"] > 0.9 * table["peak"].max())
+    return (table["size"] < 1.35 * size) | saturated
