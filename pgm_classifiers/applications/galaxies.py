@@ -14,8 +14,8 @@ from pgm_classifiers.applications.morphology import as_light, measure
 from pgm_classifiers.applications.plates import GALAXY, cut_out, find_objects
 from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.atomic import PathLike
-from pgm_classifiers.classifiers.ensemble import NetworkEnsemble
 from pgm_classifiers.classifiers.hierarchical import HierarchicalClassifier
+from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.formats.examples import load_structure
 from pgm_classifiers.formats.plain_files import naming
 from pgm_classifiers.messages import check_choice, listing, warn
@@ -63,9 +63,11 @@ def transformed(image: Array, rng: np.random.Generator) -> Floats:
 
 
 def galaxy_model(base: Any = None, strategy: str = "parent", hierarchy: Any = None) -> HierarchicalClassifier:
-    """By default an ensemble at each parent of Hubble's hierarchy."""
+    """By default a conditionally fitted naive Bayes at each parent of Hubble's hierarchy."""
     hierarchy = load_structure("hubble") if hierarchy is None else hierarchy
-    return HierarchicalClassifier(NetworkEnsemble() if base is None else base, hierarchy, strategy=strategy)
+    return HierarchicalClassifier(
+        NaiveBayes(objective="conditional") if base is None else base, hierarchy, strategy=strategy
+    )
 
 
 def fit_galaxies(versions: Sequence[pd.DataFrame], labels: Any, balance: str = "plain", model: Any = None) -> Any:

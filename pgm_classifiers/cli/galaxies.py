@@ -32,17 +32,15 @@ class GalaxyOptions:
     column: Annotated[str, Option(help="That table's column of files.")] = "file"
     target: Annotated[str, Option(help="Its column of classes. Rows with none are skipped.")] = "hubble"
     hierarchy: Annotated[Path | None, Option(help="A text file of the classes; Hubble's by default.")] = None
-    base: Annotated[Kind, Option(help="The local classifier.")] = Kind.NetworkEnsemble
-    objective: Annotated[Objective | None, Option(help="Count, or fit for the posterior.")] = None
+    base: Annotated[Kind, Option(help="The local classifier.")] = Kind.NaiveBayes
+    objective: Annotated[Objective, Option(help="Count, or fit for the posterior.")] = Objective.CONDITIONAL
 
     def model(self) -> Any:
         from pgm_classifiers.applications.galaxies import galaxy_model
 
         if self.base in COMPOUND:
             raise ValueError("--base takes a classifier of one class.")
-        base = getattr(pgm_classifiers, self.base.name)(
-            **({"objective": self.objective.value} if self.objective else {})
-        )
+        base = getattr(pgm_classifiers, self.base.name)(objective=self.objective.value)
         return galaxy_model(base, hierarchy=self.hierarchy and pgm_classifiers.read_hierarchy(self.hierarchy))
 
     def measured(self, source: Path, file: FileOptions, copies: bool) -> tuple[list[Any], list[str]]:
