@@ -17,7 +17,6 @@ from pgm_classifiers.inference.paths import Choices
 from pgm_classifiers.inference.terms import terms_of
 from pgm_classifiers.learning.label_graphs import graph_of
 from pgm_classifiers.variables.encoder import Encoder
-from pgm_classifiers.variables.model import combination_names
 from pgm_classifiers.variables.table import ExtendedTable, Table
 from pgm_classifiers.variables.variable import Name
 from pgm_classifiers.views.bayes_rule import BayesRule
@@ -73,12 +72,10 @@ def explain_combinations(network: Any, table: Table, codes: Any, fractions: bool
         )
         for t, term in enumerate(each[0][0])
     ]
-    names = combination_names(
-        [tuple(v.states[code] for v, code in zip(space.variables, line, strict=True)) for line in lines]
-    )
+    names = space.combination_names(np.transpose(lines))
     states = {name: model.variables[name].states[code] for name, code in evidence.items()}
     classes, total = (
-        pd.Index(names, name=" & ".join(map(str, space.names))),
+        pd.Index(names, name="labels"),
         logsumexp(predictor.queries.log_joint(evidence)),
     )
     return BayesRule.of(

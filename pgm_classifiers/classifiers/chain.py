@@ -78,7 +78,7 @@ class Chain(MultiLabelClassifier):
         check_number("max_labels", max_labels, whole=True)
         models = [c._any_model if isinstance(c, BayesClassifier) else type(c).__name__ for c in self._classifiers()]
         graph, inputs = (label_families(self._space, parents) for parents in (self._parents, self._inputs))
-        shares = [] if evidence is None else [own[0] for own in self.predict_proba(self._one_row(evidence))]
+        shares = [] if evidence is None else [own[0] for own in self.predict_proba(*self._one_case(evidence))]
         beliefs = {v.name: belief_label(v, own, True) for v, own in zip(self._space.variables, shares, strict=False)}
         return draw_chain(graph, inputs[:max_labels], models, self._columns, cpts, max_nodes, beliefs)
 

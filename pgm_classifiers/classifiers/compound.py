@@ -1,6 +1,6 @@
 """What classifiers of several labels and of hierarchies share: their columns, and working a block of rows at a time."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -10,7 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Ints
 from pgm_classifiers.classifiers.outputs import Outputs
-from pgm_classifiers.inference.observations import Unknown, match_columns, require_columns, warn_of_unknown
+from pgm_classifiers.inference.observations import (
+    Unknown,
+    match_columns,
+    require_columns,
+    warn_of_strays,
+    warn_of_unknown,
+)
 from pgm_classifiers.limits import TABLE_CELLS
 from pgm_classifiers.parallel import spans, thread_map
 from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows, one_row
@@ -59,12 +65,14 @@ class Compound(Outputs, ClassifierMixin, BaseEstimator):
         """Rows to classify."""
         raise NotImplementedError
 
-    def _one_row(self, row: Any) -> Table:
-        """A dict may lack columns, which are then gaps."""
+    def _one_row(self, row: Any, labels: Collection[Name] = ()) -> Table:
+        """A dict may lack columns, which are then gaps. Its keys may be `labels` too."""
         check_is_fitted(self)
         if isinstance(row, Mapping) and not sparse.issparse(row):
-            named = dict(row) | {new: row[old] for old, new in respelt(row, self._columns).items()}
-            row = {name: named.get(name) for name in self._columns}
+            renamed = respelt(row, self._columns)
+            row = {renamed.get(name, name): value for name, value in row.items()}
+            warn_of_strays(row, [*self._columns, *labels])
+            row = {name: row.get(name) for name in self._columns}
         table = self._rows_of(one_row(row, self._named))
         if table.n_rows != 1:
             raise ValueError(f"This takes one row; got {table.n_rows:,}.")

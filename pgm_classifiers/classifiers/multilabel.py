@@ -89,9 +89,9 @@ class MultiLabelClassifier(Compound, ABC):
         return float(np.average(((truth == guess) | (truth == GAP)).all(axis=0), weights=weights))
 
     def explain(self, row: Any, *, fractions: bool = False) -> Explanation:
-        """How one row's predicted combination gets its probability."""
-        table = self._one_row(row)
-        return self._explain(table, self._best_codes(table, None), fractions)
+        """How one row's predicted combination gets its probability. Labels that a dict gives are kept as given."""
+        table, known = self._one_case(row)
+        return self._explain(table, self._best_codes(*self._read(table, known)), fractions)
 
     @property
     def labels_(self) -> list[Name]:
@@ -131,6 +131,11 @@ class MultiLabelClassifier(Compound, ABC):
     @abstractmethod
     def _explain(self, table: Table, codes: Ints, fractions: bool) -> Explanation:
         """The account of one row's combination, given as labels x 1."""
+
+    def _one_case(self, row: Any) -> tuple[Table, dict[Name, Any] | None]:
+        """One row, and the labels that it gives if it is a dict."""
+        table, labels = self._one_row(row, self.labels_), self._space.positions
+        return table, {name: row[name] for name in row if name in labels} or None if isinstance(row, dict) else None
 
     def _rows_of(self, X: Any) -> Table:
         return self._read(X, None)[0]

@@ -15,7 +15,6 @@ from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.inference.label_lists import ListedPosterior, Posterior
 from pgm_classifiers.variables.label_table import LabelSpace
 from pgm_classifiers.variables.labels import Labels
-from pgm_classifiers.variables.model import combination_names
 from pgm_classifiers.variables.table import ExtendedTable, Table
 from pgm_classifiers.variables.variable import Name, Variable
 from pgm_classifiers.views.drawing import Drawing
@@ -41,6 +40,8 @@ class LabelPowerset(MultiLabelClassifier):
         check_is_fitted(self)
         if not hasattr(self.classifier_, "draw"):
             raise ValueError(f"A {type(self.classifier_).__name__} is not a network, so there is nothing to draw.")
+        if evidence is not None and self._one_case(evidence)[1]:
+            raise ValueError("A powerset's drawing cannot take a label as evidence. Use predict_proba with known=.")
         return self.classifier_.draw(cpts=cpts, max_nodes=max_nodes, evidence=evidence)
 
     def _learn(self, table: ExtendedTable, space: LabelSpace, codes: Ints, weights: Floats) -> None:
@@ -60,7 +61,8 @@ class LabelPowerset(MultiLabelClassifier):
     def _explain(self, table: Table, codes: Ints, fractions: bool) -> Explanation:
         if not hasattr(self.classifier_, "explain"):
             raise ValueError(f"A {type(self.classifier_).__name__} is not a network, so it has no factors to show.")
-        return self.classifier_.explain(table, fractions=fractions)
+        (name,) = self._space.combination_names(codes)
+        return self.classifier_.explain(table, of=name, fractions=fractions)
 
     def _attributes(self) -> dict[Name, Variable]:
         return attributes_of([self.classifier_])
@@ -79,7 +81,4 @@ class LabelPowerset(MultiLabelClassifier):
 
 
 def _class_variable(space: LabelSpace, combinations: Ints) -> Variable:
-    states = [
-        tuple(v.states[code] for v, code in zip(space.variables, line, strict=True)) for line in combinations.T.tolist()
-    ]
-    return Variable("labels", combination_names(states))
+    return Variable("labels", space.combination_names(combinations))

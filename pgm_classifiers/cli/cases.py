@@ -21,6 +21,8 @@ class CaseOptions:
         """The row, or None if there is neither a table nor a given value."""
         if data is not None and self.given:
             raise ValueError("Give either a table or --given.")
+        if self.given and hasattr(classifier, "words_"):
+            raise ValueError("A text model takes a document, not --given values: use 'pgmc explain MODEL FILE'.")
         if data is None:
             return dict(_observed(entry, classifier.variables_) for entry in self.given) if self.given else None
         table = file.read_for([classifier], data)

@@ -105,10 +105,15 @@ def one_case(row: Any, model: Model, unknown: str, owner: str) -> Observations:
     table = match_columns(one_row(row, model.named), model.columns, model.named, owner)
     if table.n_rows != 1:
         raise ValueError(f"This takes one row; got {table.n_rows:,}.")
-    known = {*model.columns, *model.variables}
-    if isinstance(row, Mapping) and table.named and (strays := [name for name in table.names if name not in known]):
-        warn(f"Not used: {listing(strays)}. The model's variables are {listing(model.variables)}.")
+    if isinstance(row, Mapping) and table.named:
+        warn_of_strays(table.names, list(dict.fromkeys([*model.variables, *model.columns])))
     return Observations(table, unknown)
+
+
+def warn_of_strays(names: Iterable[Name], known: list[Name]) -> None:
+    valid = set(known)
+    if strays := [name for name in names if name not in valid]:
+        warn(f"Not used: {listing(strays)}. The model's variables are {listing(known)}.")
 
 
 def warn_of_unknown(*blocks: dict[Name, Unknown]) -> None:

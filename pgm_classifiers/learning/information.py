@@ -116,7 +116,7 @@ def dependence_given_last(codes: Ints, weights: Floats, sizes: Ints, first: Ints
 def relevance(model: Model, node: Node) -> float:
     """What a child of the class says about it: by its counts, or else by its table with all parents alike."""
     classes = [axis for axis, parent in enumerate(node.family.parents) if parent in (model.target, *model.targets)]
-    weights = node.counts if node.counts.any() else node.table
+    weights = node.standing if node.counts.any() else node.table
     by_class = weights.sum(axis=tuple(axis for axis in range(len(node.family.parents)) if axis not in classes))
     return float(measure([by_class.reshape(prod(by_class.shape[: len(classes)]), -1)]).information[0])
 

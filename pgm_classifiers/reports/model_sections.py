@@ -1,7 +1,6 @@
 """A report's overview, drawing and tables."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from pgm_classifiers.classifiers.outputs import networks_of
@@ -24,9 +23,10 @@ def overview(classifier: Any) -> Iterator[Block]:
     n_targets = len(inner.labels_) if hasattr(inner, "labels_") else int(hasattr(inner, "target_"))
     if used := max(len(inner.variables_) - n_targets, 0):
         facts.append(["Attributes", f"{used:,} of {inner.n_features_in_:,} columns"])
-    for _, model in islice(networks_of(classifier), 1):
-        rows = model.nodes[model.target].counts.sum()
-        facts += [["Training rows", f"{rows:,.10g}"]] * bool(rows)
+    if rows := max((model.nodes[model.target].counts.sum() for _, model in networks_of(classifier)), default=0):
+        facts.append(
+            ["Training rows" + ", for the best-known label" * hasattr(classifier, "label_graph_"), f"{rows:,.10g}"]
+        )
     left_out = getattr(inner, "left_out_", {})
     for reason in dict.fromkeys(left_out.values()):
         facts.append([f"Left out ({reason})", listing((name for name, why in left_out.items() if why == reason), 6)])

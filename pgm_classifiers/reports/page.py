@@ -49,9 +49,10 @@ def write_report(classifier: Any, path: PathLike, X: Any, y: Any, sample_weight:
 
 def _evaluation(classifier: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Block]:
     results = evaluate({"model": classifier}, X, y, cv="prefit", sample_weight=sample_weight)
+    rows = y.shape[0] if hasattr(y, "shape") else len(y)
     yield Heading("Evaluation", 2)
     yield (
-        f"On {len(y):,} given rows, beside always choosing their majority. If the model was learned from these rows, "
+        f"On {rows:,} given rows, beside always choosing their majority. If the model was learned from these rows, "
         "the scores flatter it." + f" The positive class is {results.positive}." * (results.positive is not None)
     )
     scores = results.table().drop(["fit seconds", "predict seconds", "size (kB)"])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,15 @@ class LabelSpace:
         """Some labels as columns of attributes; `codes` has a line for each of them."""
         states = (list(self.variables[j].states) for j in labels)
         return {self.names[j]: Levels(s, line, listed=True) for j, s, line in zip(labels, states, codes, strict=True)}
+
+    def combination_names(self, codes: Ints) -> tuple[str, ...]:
+        """A name for each column of `codes`. Labels that are only on or off are named as the set of those on."""
+        lines = [tuple(v.states[c] for v, c in zip(self.variables, line, strict=True)) for line in codes.T.tolist()]
+        on_or_off = all(set(variable.states) <= {0, 1} for variable in self.variables)
+        if on_or_off and not any("," in str(name) for name in self.names):
+            return tuple("{" + ", ".join(map(str, compress(self.names, line))) + "}" for line in lines)
+        plain = not any("&" in str(state) for variable in self.variables for state in variable.states)
+        return tuple(" & ".join(map(str, line)) if plain else repr(line) for line in lines)
 
     def decoded(self, codes: Ints) -> Array:
         """The values of codes whose first axis is the labels', with that axis last."""

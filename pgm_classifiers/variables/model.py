@@ -8,6 +8,8 @@ from itertools import product
 from math import prod
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.variable import Name, State, Variable, in_order
@@ -57,6 +59,16 @@ class Node:
     table: Floats
     counts: Floats
     expert: ExpertRows | None = None
+
+    @property
+    def standing(self) -> Floats:
+        """The counts, with each row that an expert has had a say in shared out as the table now has it."""
+        if self.expert is None:
+            return self.counts
+        counts, given = self.by_row(self.counts), self.expert.weights.reshape(-1, 1) > 0
+        return np.where(given, self.by_row(self.table) * counts.sum(axis=1, keepdims=True), counts).reshape(
+            self.counts.shape
+        )
 
     def by_row(self, array: Floats) -> Floats:
         """An array shaped like the table, with one row for each parent configuration."""

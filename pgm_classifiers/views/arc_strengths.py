@@ -15,12 +15,13 @@ _SAMPLES = 5000
 def arc_strengths(model: Model, nodes: Sequence[Node]) -> dict[tuple[Name, Name], float]:
     """For each arc into `nodes`, the mutual information of its ends in nats: given the class if that is a parent too.
 
-    It comes from the counts. A table with none is weighted by how often a fixed sample of the network uses each row.
+    It comes from the counts, but an expert's row keeps the expert's proportions. A table with no counts is weighted
+    by how often a fixed sample of the network uses each row.
     """
     drawn = {} if all(n.counts.any() for n in nodes) else sample_codes(model, _SAMPLES, np.random.default_rng(0))
     found = {}
     for node in nodes:
-        parents, weights = node.family.parents, node.by_row(node.counts)
+        parents, weights = node.family.parents, node.by_row(node.standing)
         if not weights.any():
             weights = (
                 node.by_row(node.table)

@@ -39,9 +39,10 @@ class Explanation(Typeset):
 
     def weights(self) -> pd.DataFrame:
         """The weights of evidence in each of ``parts``."""
-        if not self._parts:
-            raise ValueError("Weights of evidence need one of this library's classifiers inside the model.")
-        return pd.concat({str(key): part.weights() for key, part in self.parts.items()}, names=["part"])
+        found = {str(key): part.weights() for key, part in self.parts.items() if part._waterfalls()}
+        if not found:
+            raise ValueError("Weights of evidence need a network inside the model, and two classes to weigh.")
+        return pd.concat(found, names=["part"])
 
     def plot(self) -> "Plot":
         """The weights of evidence as a waterfall, for the first parts."""
@@ -51,7 +52,10 @@ class Explanation(Typeset):
             parts := [(f"{key}: {title}", own) for key, part in self._first_parts for title, own in part._waterfalls()]
         ):
             raise ValueError("A waterfall needs a network inside the model, and two classes to weigh.")
-        return plot_waterfalls(parts[:_MOST_PARTS])
+        plot = plot_waterfalls(parts[:_MOST_PARTS])
+        if len(parts) > _MOST_PARTS or len(self._parts) > len(parts):
+            plot.figure.supxlabel(f"Some of {len(self._parts):,} parts; each of .parts plots its own.", size=9)
+        return plot
 
     def blocks(self) -> Sequence[Block]:
         blocks: list[Block] = [self.summary, frame_grid(self.table), *self._gaps()]

@@ -135,3 +135,10 @@ def test_differences_are_marked(golf):
 def test_only_a_fitted_model_shows_a_drawing_in_jupyter(golf):
     assert "<svg" not in TAN()._repr_mimebundle_()["text/html"]
     assert "<svg" in TAN().fit(*golf)._repr_mimebundle_()["text/html"]
+
+
+def test_an_experts_table_sets_its_arcs_width(golf):
+    flat = dict.fromkeys(["yes", "no"], dict.fromkeys(["sunny", "rain", "overcast"], 1 / 3))
+    model = NaiveBayes().fit(*golf).set_cpt("outlook", flat)
+    assert 'tooltip="0.000 nats"' in model.draw().graph.source
+    assert "humidity" in texts(model.draw(max_nodes=2))

@@ -136,3 +136,18 @@ def test_names_stay_text():
         assert ("<b>" in typeset.html(), "&lt;b&gt;$_&amp;" in typeset.html()) == (False, True)
         assert r"$<$b$>$\$\_\&\textbackslash{}input\{x\}" in typeset.latex()
         assert r"\input" not in typeset.latex()
+
+
+def test_labels_as_evidence_and_as_names(golf):
+    X, Y = (
+        golf[0][["outlook"]],
+        pd.DataFrame({"play": golf[1] == "yes", "calm": golf[0]["wind"] == "weak", "never": False}),
+    )
+    chain, case = pgmc.BayesianChain().fit(X, Y), {"outlook": "overcast", "play": False}
+    expected = chain.predict_proba({"outlook": "overcast"}, known={"play": False})[1][0, 1]
+    assert f"{expected:.3f}"[1:] in chain.draw(evidence=case).svg()
+    assert chain.explain(case).prediction[0] is False
+    assert set(chain.explain(case).weights().index.unique("part")) == {"play", "calm"}
+    assert pgmc.LabelPowerset().fit(X, Y).explain({"outlook": "rain"}).prediction == "{play, calm}"
+    with pytest.warns(UserWarning, match="Not used: 'outlok'"):
+        chain.explain({"outlok": "rain"})
