@@ -11,10 +11,12 @@ from pgm_classifiers.applications.morphology import as_light
 from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.messages import check_number
 
-STAR, GALAXY = "star", "galaxy"
+STAR, GALAXY, FAINT = "star", "galaxy", "faint"
 
-_MESH, _LEAST_AREA, _ROUND, _CUT_OUT = 128, 12, 0.75, 3.5
-_FWHM = 2.355
+_MESH, _ROUND, _FWHM = 128, 0.75, 2.355
+_CUT_OUT = 2.6
+"""Half the width of EFIGI's cut-outs, in second moments of their galaxies."""
+
 _STAR_SIZE = 0.86
 """The root mean square radius, along one axis, of a Gaussian's light above a tenth of its peak, over its sigma."""
 
@@ -23,7 +25,8 @@ def find_objects(image: Array, sigmas: float = 2.0, seeing: float | None = None)
     """A row for each object at least `sigmas` above the noise, brightest first; and the image without its background.
 
     A star's second moments are those of the `seeing`, a full width at half maximum in pixels. By default that comes
-    from the smallest bright, round objects. A saturated star is larger, but round and flat-topped.
+    from the smallest bright, round objects. A saturated star is larger, but round and flat-topped. A small object
+    whose peak is under ten times the noise could be either kind, and is "faint".
     """
     check_number("sigmas", sigmas)
     sep, colours = extra("sep"), as_light(image)
@@ -33,9 +36,7 @@ def find_objects(image: Array, sigmas: float = 2.0, seeing: float | None = None)
     noise = max(float(_background(light).globalrms), 1e-4 * float(light.max()), 1e-12)
     sep.set_extract_pixstack(max(light.size, 300_000))
     try:
-        found, regions = sep.extract(
-            light, sigmas, noise, minarea=_LEAST_AREA, deblend_cont=0.02, segmentation_map=True
-        )
+        found, regions = sep.extract(light, sigmas, noise, deblend_cont=0.02, segmentation_map=True)
     except Exception as error:  # sep raises nothing narrower
         raise ValueError(f"the objects could not be told apart ({error}). Try a higher threshold.") from None
     moments = [
@@ -43,8 +44,8 @@ def find_objects(image: Array, sigmas: float = 2.0, seeing: float | None = None)
         for number, box in enumerate(ndimage.find_objects(regions, len(found)), 1)
     ]
     table = pd.DataFrame({name: found[name] for name in ("x", "y", "a", "b", "theta", "flux", "peak")})
-    table = table.join(pd.DataFrame(moments, columns=["size", "roundness", "kurtosis"], dtype=float))
-    table.insert(2, "kind", np.where(_are_stars(table, noise, seeing), STAR, GALAXY))
+    table = table.join(pd.DataFrame(moments, columns=["size", "roundness", "plateau"], dtype=float))
+    table.insert(2, "kind", _kinds(table, noise, seeing))
     return table.sort_values("flux", ascending=False, ignore_index=True), colours
 
 
@@ -62,27 +63,23 @@ def _background(plane: Array) -> Any:
 
 
 def _moments(light: Floats, inside: Array) -> tuple[float, float, float]:
-    """Of the light above a tenth of the peak: the size, the ratio of the axes, and the kurtosis."""
+    """Of the light above a tenth of the peak: the size, the ratio of the axes, and the share of pixels at the top."""
     y, x = np.nonzero(inside & (light >= light[inside].max() / 10))
     if light[inside].max() <= 0:
         return 0.0, 1.0, 0.0
     weights = light[y, x]
     least, most = np.linalg.eigvalsh(np.cov([x, y], aweights=weights, bias=True)) + 1e-6
-    squares = (x - np.average(x, weights=weights)) ** 2 + (y - np.average(y, weights=weights)) ** 2
-    return (
-        np.sqrt((least + most) / 2),
-        np.sqrt(least / most),
-        np.average(squares**2, weights=weights) / (least + most) ** 2,
-    )
+    return np.sqrt((least + most) / 2), np.sqrt(least / most), np.mean(weights > 0.95 * weights.max())
 
 
-def _are_stars(table: pd.DataFrame, noise: float, seeing: float | None) -> Any:
-    is_round = table["roundness"] > _ROUND
+def _kinds(table: pd.DataFrame, noise: float, seeing: float | None) -> Array:
+    is_round, is_bright = table["roundness"] > _ROUND, table["peak"] > 10 * noise
     if seeing is not None:
         check_number("seeing", seeing, other="None")
         size = _STAR_SIZE * seeing / _FWHM
     else:
-        sizes = table["size"][is_round & (table["peak"] > 10 * noise)]
+        sizes = table["size"][is_round & is_bright]
         size = min(sizes.quantile(0.2), 3.0) if len(sizes) >= 5 else _STAR_SIZE * 3 / _FWHM
-    saturated = is_round & (table["kurtosis"] < 1.62) & (table["peak"] > 0.9 * table["peak"].max())
-    return (table["size"] < 1.35 * size) | saturated
+    saturated = is_round & (table["plateau"] > 0.15) & (table["peak"] > 0.9 * table["peak"].max())
+    is_small = table["size"] < 1.35 * size
+    return np.select([is_small & ~is_bright, (is_small & is_round) | saturated], [FAINT, STAR], GALAXY)

@@ -8,17 +8,17 @@ import pandas as pd
 from matplotlib.patches import Ellipse
 
 from pgm_classifiers.applications.morphology import as_light
-from pgm_classifiers.applications.plates import STAR
+from pgm_classifiers.applications.plates import FAINT, GALAXY, STAR
 from pgm_classifiers.arrays import Array
 from pgm_classifiers.views.labels import shortened
 from pgm_classifiers.views.plots import Plot, add_legend, panels
 
-_MOST_NAMED, _LONGEST_SIDE, _ACROSS = 60, 2000, 6
-_CLASSIFIED, _SMALL, _STARS = "#f0e442", "#56b4e9", "#ff9f80"
+_MOST_MARKED, _MOST_NAMED, _LONGEST_SIDE, _ACROSS = 100, 60, 2000, 6
+_CLASSIFIED, _SMALL, _STARS, _FAINT = "#f0e442", "#56b4e9", "#ff9f80", "#808890"
 
 
 def annotate(image: Array, catalogue: pd.DataFrame, upward: bool = False) -> Plot:
-    """Ellipses round the galaxies, with the brightest ones' classes, and rings round the stars.
+    """Ellipses round the galaxies, with the brightest ones' classes, and marks on the brightest of the rest.
 
     Rows run `upward` in a FITS file.
     """
@@ -30,15 +30,20 @@ def annotate(image: Array, catalogue: pd.DataFrame, upward: bool = False) -> Plo
         extent = (-0.5, width - 0.5, -0.5, height - 0.5)
         axes.imshow(shown, cmap="gray", origin="lower", extent=extent, vmin=0, vmax=1)
         axes.set(xlim=extent[:2], ylim=extent[2:] if upward else extent[:1:-1])
-        is_star, classified = catalogue["kind"] == STAR, catalogue["class"].notna()
-        marks = {}
-        for name, rows, colour, shape in (
-            ("star", is_star, _STARS, "o"),
-            ("small galaxy", ~is_star & ~classified, _SMALL, "s"),
+        kinds, classified, marks = catalogue["kind"], catalogue["class"].notna(), {}
+        for name, kind, colour, shape in (
+            ("too faint to tell", FAINT, _FAINT, "."),
+            ("star", STAR, _STARS, "o"),
+            ("small galaxy", GALAXY, _SMALL, "s"),
         ):
-            own = catalogue[rows]
+            own = catalogue[(kinds == kind) & ~classified]
             marks[f"{name} ({len(own):,})"] = axes.scatter(
-                own["x"], own["y"], 45, "none", shape, edgecolors=colour, linewidths=0.6
+                *own[["x", "y"]].to_numpy()[:_MOST_MARKED].T,
+                s=45,
+                c="none",
+                marker=shape,
+                edgecolors=colour,
+                linewidths=0.6,
             )
         key = Ellipse((0, 0), 1, 1, fill=False, color=_CLASSIFIED)
         marks[f"classified galaxy ({classified.sum():,})"] = key
@@ -70,7 +75,7 @@ def annotate(image: Array, catalogue: pd.DataFrame, upward: bool = False) -> Plo
             plot.figure,
             marks,
             loc="outside lower center",
-            ncols=3,
+            ncols=4,
             frameon=True,
             facecolor="#1f2933",
             labelcolor="white",
@@ -81,7 +86,7 @@ def annotate(image: Array, catalogue: pd.DataFrame, upward: bool = False) -> Plo
 def contact_sheet(images: Sequence[Array], catalogue: pd.DataFrame) -> Plot:
     """The first cut-outs, each with its name, its class and that class's probability."""
     shown, across = min(len(images), _MOST_NAMED), min(len(images), _ACROSS)
-    with panels(-(-shown // across), across, 2, 2.3) as (plot, all_axes):
+    with panels(-(-shown // across), across, 2, 2.5) as (plot, all_axes):
         for axes, image, (name, row) in zip(all_axes[:shown], images, catalogue.iterrows(), strict=False):
             axes.imshow(_stretched(image), cmap="gray", vmin=0, vmax=1)
             axes.set_title(
