@@ -1,5 +1,7 @@
 """The commands of ``pgmc``."""
 
+import atexit
+import gc
 from collections.abc import Callable
 
 import typer
@@ -35,3 +37,10 @@ app.add_typer(_group("Rank HIV drugs by an isolate's mutations.", hiv.fit, hiv.r
 app.add_typer(
     _group("Find and classify galaxies.", galaxies.fit, galaxies.classify, galaxies.experiment), name="galaxies"
 )
+
+
+def main() -> None:
+    """Imports make a million lasting objects, and looking for garbage among them would take a third of a short run."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    app()
