@@ -109,7 +109,7 @@ class OneNetwork:
         """This network and an `other` in one drawing, with what only one of them has, and changed tables, marked."""
         if not isinstance(other, OneNetwork):
             raise ValueError(f"Only single networks can be compared; got {other!r}. Try one of its members.")
-        names = [" ".join(repr(own).split()) for own in (self, other)]
+        names = [type(own).__name__ if "<" in repr(own) else " ".join(repr(own).split()) for own in (self, other)]
         return draw_difference(self._holder().predictor.model, other._holder().predictor.model, names, max_nodes)
 
     def _sketch(self, cpts: bool, max_nodes: int | None, evidence: Any) -> Sketch:
