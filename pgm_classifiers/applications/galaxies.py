@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from pgm_classifiers.applications.images import extra, read_image
+from pgm_classifiers.applications.images import extra, images_in, is_image, read_image
 from pgm_classifiers.applications.morphology import as_light, measure
 from pgm_classifiers.applications.plates import GALAXY, cut_out, find_objects
 from pgm_classifiers.arrays import Array, Floats
@@ -31,14 +31,26 @@ _SMALLEST = 3.0
 _WORK_IN_AN_IMAGE = 3000
 
 
+def cut_outs_in(source: PathLike) -> list[str]:
+    """The names of the images in a folder or a ZIP archive."""
+    if Path(source).is_dir():
+        return [image.relative_to(source).as_posix() for image in images_in(Path(source))]
+    with naming(source, None), zipfile.ZipFile(source) as archive:
+        return sorted(name for name in archive.namelist() if is_image(Path(name)))
+
+
 def read_cut_outs(source: PathLike, names: Sequence[str]) -> list[Array]:
-    """The named images in a folder or a ZIP archive."""
+    """The named images in a folder or a ZIP archive. Names may leave out a folder that holds all the archive's."""
     if Path(source).is_dir():
         return [read_image(Path(source, name)) for name in names]
+    held = cut_outs_in(source)
+    members = {name: name for name in held}
+    if len({name.partition("/")[0] for name in held}) == 1:
+        members = {name.partition("/")[2]: name for name in held} | members
     with naming(source, None), zipfile.ZipFile(source) as archive:
-        if absent := sorted(set(names) - set(archive.namelist())):
+        if absent := sorted(set(names) - set(members)):
             raise ValueError(f"there is no image {listing(absent, 5)}.")
-        return [read_image(name, archive.read(name)) for name in names]
+        return [read_image(name, archive.read(members[name])) for name in names]
 
 
 def measure_all(images: Sequence[Array], copy: int = 0, names: Sequence[Any] | None = None) -> pd.DataFrame:

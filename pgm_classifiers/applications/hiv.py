@@ -25,6 +25,7 @@ DRUGS = ("APV", "ATV", "DRV", "FPV", "IDV", "LPV", "NFV", "RTV", "SQV", "TPV")
 _ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 _CELL = re.compile(rf"[{_ACIDS}X*#~._-]*")
 _MUTATION = re.compile(rf"([{_ACIDS}]?)([0-9]{{1,3}})([{_ACIDS}X*](?:/?[{_ACIDS}X*])*)")
+_NO_SUBSTITUTION = re.compile(r"[A-Z]?[0-9]+_?(INS|DEL|INSERTION|DELETION)")
 _POSITIONS = [f"P{position}" for position in range(1, len(CONSENSUS) + 1)]
 _MOST_NAMED, _LEAST_WEIGHT = 3, 0.1
 
@@ -39,10 +40,14 @@ class Isolate(NamedTuple):
 def read_isolates(path: PathLike, **options: Any) -> tuple[list[Isolate], pd.DataFrame]:
     """The isolates in HIVDB's genotype-phenotype table, and their fold resistance; NaN where a drug was not tested."""
     table = read_table(path, variables={}, **options)
+    spelt = {name: str(name).upper().removesuffix("/R") for name in table}
+    table = table.rename(columns={old: new for old, new in spelt.items() if new not in table})
     if absent := [name for name in _POSITIONS if name not in table]:
         raise ValueError(f"{path} has no column {listing(absent, 3)}, as HIVDB's protease table has.")
     if "P100" in table or not (drugs := [name for name in table if name in DRUGS]):
         raise ValueError(f"{path} is not a table of protease inhibitors, with columns among {listing(DRUGS)}.")
+    if table[_POSITIONS].isna().any(axis=None) and not table[_POSITIONS].eq("-").any(axis=None):
+        raise ValueError(f"{path} has empty positions and no '-'. Write '-' for the consensus, and '.' for unread.")
     isolates = []
     for row, cells in enumerate(table[_POSITIONS].fillna(".").to_numpy(object), 1):
         if odd := [place for place, cell in enumerate(cells) if not _CELL.fullmatch(cell.upper())]:
@@ -59,6 +64,9 @@ def parse_mutations(text: str) -> Isolate:
     """
     cells = []
     for word in re.findall(r"[^\s,;+]+", text.upper()):
+        if _NO_SUBSTITUTION.fullmatch(word.removeprefix("PR:")):
+            warn(f"{word!r} is left out: the models know substitutions only.")
+            continue
         found = _MUTATION.fullmatch(word.removeprefix("PR:"))
         if not found or not 1 <= int(found[2]) <= len(CONSENSUS):
             raise ValueError(f"{word!r} is not a mutation of the protease, such as L90M, at a position from 1 to 99.")
@@ -163,5 +171,6 @@ def _fold_resistance(path: PathLike, cells: pd.DataFrame, decimal: str) -> pd.Da
     for row, column in np.argwhere((cells.notna() & ~(folds >= 0)).to_numpy())[:1]:
         raise ValueError(
             f"{path}: {cells.columns[column]} holds {cells.iat[row, column]!r} in data row {row + 1}: no fold."
+            + " For decimal commas, set the decimal mark." * ("," in cells.iat[row, column])
         )
     return folds

@@ -12,8 +12,10 @@ from pgm_classifiers.atomic import PathLike, write_whole
 from pgm_classifiers.formats.plain_files import kind_of, naming, read_bytes
 from pgm_classifiers.limits import IMAGE_PIXELS, LimitError
 
-FITS = (".fits", ".fit", ".fts")
+FITS = (".fits", ".fit", ".fts", ".fz")
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif")
+
+_DIMMEST = 64
 
 
 def extra(module: str) -> Any:
@@ -26,7 +28,8 @@ def extra(module: str) -> Any:
 def read_image(path: PathLike, content: bytes | None = None) -> Array:
     """Height x width x channels: 1 for grey or 3 for colour, and one more for alpha. EXIF's rotation is applied.
 
-    The values are as stored: 8 or 16 bits, or floats. `content` stands in for the file's own bytes.
+    The values are as stored, except that 16-bit colour keeps its top 8 bits outside FITS. `content` stands in for the
+    file's own bytes.
     """
     with naming(path, None):
         stream = io.BytesIO(read_bytes(path) if content is None else content)
@@ -65,9 +68,13 @@ def check_picture_name(path: PathLike) -> None:
 
 
 def images_in(folder: Path) -> list[Path]:
-    """The pictures and FITS files in a folder and below it, but for hidden ones."""
-    found = (file for file in sorted(folder.rglob("*")) if kind_of(file) in (*PICTURES, *FITS))
-    return [file for file in found if not any(part.startswith((".", "__")) for part in file.relative_to(folder).parts)]
+    """The pictures and FITS files in a folder and below it."""
+    return [file for file in sorted(folder.rglob("*")) if is_image(file.relative_to(folder))]
+
+
+def is_image(name: Path) -> bool:
+    """Whether a name inside a folder or an archive is that of an image, and not of a hidden one."""
+    return kind_of(name) in (*PICTURES, *FITS) and not any(part.startswith((".", "__")) for part in name.parts)
 
 
 def _read_picture(stream: io.BytesIO) -> Array:
@@ -80,9 +87,12 @@ def _read_picture(stream: io.BytesIO) -> Array:
     except Image.DecompressionBombError as error:
         raise LimitError(str(error)) from None
     _check_size(picture.size)
+    is_deep = any(";16" in str(tile.args) for tile in picture.tile) and picture.mode.startswith("RGB")
     ImageOps.exif_transpose(picture, in_place=True)
     if picture.mode.startswith(("I", "F")):
-        return np.atleast_3d(np.asarray(picture, np.float32 if picture.mode == "F" else np.uint16))
+        return np.atleast_3d(np.asarray(picture, np.uint16 if picture.mode.startswith("I;16") else None))
+    if is_deep and 0 < np.asarray(picture)[..., :3].max() < _DIMMEST:
+        raise ValueError("16-bit colour is read at 8 bits, and this is too dim for that. Save it as FITS or in grey.")
     mode = ("L" if picture.mode in ("1", "L", "LA") else "RGB") + "A" * picture.has_transparency_data
     return np.atleast_3d(np.asarray(picture if picture.mode == mode else picture.convert(mode)))
 

@@ -31,17 +31,28 @@ class _Ellipse(NamedTuple):
 
 
 def as_light(image: Array) -> Floats:
-    """Height x width x 1 or 3 floats, in which objects are bright. Alpha and NaN become sky."""
+    """Height x width x 1 or 3 floats, in which objects are bright. Alpha, NaN and a margin of zeros become sky."""
     image = np.atleast_3d(np.asarray(image))
     light = image[..., : 3 if image.shape[2] > 2 else 1].astype(np.float32) / (257 if image.dtype == np.uint16 else 1)
     blank = ~np.isfinite(light).all(axis=2) | (False if image.shape[2] % 2 else image[..., -1] == 0)
     if blank.all():
         raise ValueError("the image is blank.")
-    light[blank] = sky = np.median(light[~blank][:: max(1, blank.size // 10**6)], axis=0)
-    is_negative = (
-        light.mean() < sky.mean() and light.mean(axis=2).max() - sky.mean() < sky.mean() - light.mean(axis=2).min()
-    )
+    grey = np.where(blank[..., None], 0, light).mean(axis=2)
+    step = max(1, blank.size // 10**6)
+    sky, noise = _sky(grey[~blank][::step])
+    if sky > 10 * noise and not (grey[[0, -1]].all() and grey[:, [0, -1]].all()):
+        margin = grey == 0
+        blank |= margin & ~ndimage.binary_fill_holes(~margin)
+    light[blank] = np.median(light[~blank][::step], axis=0)
+    offsets = grey[~blank] - sky
+    is_negative = (offsets < -4 * noise).sum() > 2 * (offsets > 4 * noise).sum()
     return light.max() - light if is_negative else light
+
+
+def _sky(values: Floats) -> tuple[float, float]:
+    """The level and the noise."""
+    level = float(np.median(values))
+    return level, 1.48 * float(np.median(abs(values - level)))
 
 
 def measure(image: Array) -> dict[str, float]:

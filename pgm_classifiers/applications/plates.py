@@ -30,7 +30,8 @@ def find_objects(image: Array, sigmas: float = 2.0, seeing: float | None = None)
     """
     check_number("sigmas", sigmas)
     sep, colours = extra("sep"), as_light(image)
-    planes = [np.ascontiguousarray(colours[..., k]) for k in range(colours.shape[2])]
+    unit = float(np.ptp(colours)) / 256 or 1.0  # sep works in single precision, with fixed tolerances
+    planes = [np.ascontiguousarray(colours[..., k] / unit) for k in range(colours.shape[2])]
     colours = np.stack([plane - _background(plane).back() for plane in planes], axis=2)
     light = colours.mean(axis=2)
     noise = max(float(_background(light).globalrms), 1e-4 * float(light.max()), 1e-12)
@@ -46,7 +47,8 @@ def find_objects(image: Array, sigmas: float = 2.0, seeing: float | None = None)
     table = pd.DataFrame({name: found[name] for name in ("x", "y", "a", "b", "theta", "flux", "peak")})
     table = table.join(pd.DataFrame(moments, columns=["size", "roundness", "plateau"], dtype=float))
     table.insert(2, "kind", _kinds(table, noise, seeing))
-    return table.sort_values("flux", ascending=False, ignore_index=True), colours
+    table[["flux", "peak"]] *= unit
+    return table.sort_values("flux", ascending=False, ignore_index=True), colours * unit
 
 
 def cut_out(colours: Floats, x: float, y: float, a: float) -> Array:

@@ -58,13 +58,11 @@ def pixels_of_images(pairs: Iterable[tuple[Any, Any]], dark: bool = False) -> pd
     """The same, from images and their masks. Skin is light in a mask, or else `dark`. Clear pixels do not count."""
 
     def keys(image: Any, mask: Any) -> Ints:
-        (rgb, opaque), (marks, solid) = as_rgb(image), as_rgb(mask)
-        if rgb.shape != marks.shape:
+        (rgb, opaque), marked = as_rgb(image), _light_part(mask)
+        if rgb.shape[:2] != marked.shape:
             raise ValueError(
-                f"An image is {rgb.shape[1]} x {rgb.shape[0]}, and its mask {marks.shape[1]} x {marks.shape[0]}."
+                f"An image is {rgb.shape[1]} x {rgb.shape[0]}, and its mask {marked.shape[1]} x {marked.shape[0]}."
             )
-        level = marks.max(axis=2) * (True if solid is None else solid)
-        marked = level > (0 if level.max() == 1 else 127)  # a mask of 0 and 1 is as good as one of 0 and 255
         return (_packed(rgb) * 2 + (marked != dark))[... if opaque is None else opaque].ravel()
 
     return _counted(keys(*pair) for pair in pairs)
@@ -103,6 +101,15 @@ def overlay(image: Any, mask: Array) -> Array:
     if rgb.shape[:2] != np.shape(mask):
         raise ValueError(f"The image is {rgb.shape[:2]} and the mask {np.shape(mask)}.")
     return _dimmed(rgb, np.asarray(mask, bool))
+
+
+def _light_part(mask: Any) -> Array:
+    """Where a mask has over half its highest value, whatever its depth. Black paint on clear has only alpha."""
+    mask = np.atleast_3d(np.asarray(mask))
+    level = mask[..., : 3 if mask.shape[2] > 2 else 1].max(axis=2)
+    if mask.shape[2] % 2 == 0 and not (opaque := mask[..., -1] > 0).all():
+        level = level * opaque if (level * opaque).any() else opaque
+    return level > level.max() / 2
 
 
 def _counted(batches: Iterable[Ints]) -> pd.DataFrame:

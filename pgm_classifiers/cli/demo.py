@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from pgm_classifiers.cli.terminal import check_output, show, step
+from pgm_classifiers.cli.terminal import check_outputs, show, step
 
 _DAY = {"outlook": "sunny", "temperature": "cool", "humidity": "high", "wind": "strong"}
 
@@ -15,8 +15,7 @@ def demo(
 ) -> None:
     """Learn the textbook golf example, print its tables and one prediction, draw it, and write its report."""
     page = out.with_suffix(".html")
-    for path in (out, page):
-        check_output(path)
+    check_outputs((out, page))
     with step("Learning the golf example (the first run also compiles the kernels)"):
         from pgm_classifiers import NaiveBayes, load_example
 

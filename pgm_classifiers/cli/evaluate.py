@@ -11,7 +11,7 @@ from pgm_classifiers.cli.examples import ColumnOptions, Examples
 from pgm_classifiers.cli.models import COMPOUND, HIERARCHICAL, Kind, ModelOptions
 from pgm_classifiers.cli.opening import read_for_models
 from pgm_classifiers.cli.options import FileOptions
-from pgm_classifiers.cli.terminal import blaming, check_output, say, show, step
+from pgm_classifiers.cli.terminal import blaming, check_outputs, say, show, step
 
 _MOST_ROWS, _MOST_CLASSES = 30, 12
 
@@ -31,8 +31,7 @@ def evaluate(
 ) -> None:
     """Measure classifiers by cross-validation or on a test file, beside the majority-class baseline."""
     *saved, data = files
-    for path in filter(None, (out, plot)):
-        check_output(path, *files, test, columns.labels, *parameters.files)
+    check_outputs((out, plot), *files, test, columns.labels, *parameters.files)
     if plot is not None:
         from pgm_classifiers.views.plots import plot_format
 

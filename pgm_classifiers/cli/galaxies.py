@@ -10,7 +10,7 @@ from typer import Argument, Option
 import pgm_classifiers
 from pgm_classifiers.cli.models import COMPOUND, Kind, Objective
 from pgm_classifiers.cli.options import FileOptions, check_columns
-from pgm_classifiers.cli.terminal import blaming, check_output, say, show, step
+from pgm_classifiers.cli.terminal import blaming, check_output, check_outputs, say, show, step
 
 Source = Annotated[
     Path, Argument(metavar="IMAGES", help="A folder or ZIP of cut-outs, each with one galaxy in its middle.")
@@ -53,7 +53,7 @@ class GalaxyOptions:
             return [measure_all(images, copy, names) for copy in range(1 + COPIES * copies)], classes
 
     def _listed(self, source: Path, file: FileOptions) -> tuple[list[str], list[str]]:
-        from pgm_classifiers.applications.images import images_in
+        from pgm_classifiers.applications.galaxies import cut_outs_in
 
         if self.labels is not None:
             table = file.read(self.labels, variables={})
@@ -63,10 +63,12 @@ class GalaxyOptions:
                 raise ValueError(f"{self.labels}: row {unnamed[0]} names no file, or one that an earlier row names.")
             names, classes = table[self.column].tolist(), table[self.target].tolist()
         else:
-            paths = [path for image in images_in(source) if len((path := image.relative_to(source)).parts) > 1]
+            paths = [path for path in map(Path, cut_outs_in(source)) if len(path.parts) > 1]
             names, classes = [path.as_posix() for path in paths], [path.parent.name for path in paths]
         if not names:
             raise ValueError(f"No image in {source} has a class: use a folder for each class, or --labels.")
+        if len(set(classes)) == 1:
+            raise ValueError(f"{self.labels or source}: every galaxy is {classes[0]!r}; learning takes two classes.")
         return names, classes
 
 
@@ -101,14 +103,16 @@ def classify(
     seeing: Annotated[float | None, Option(min=0, help="The stars' width in pixels; by default measured.")] = None,
 ) -> None:
     """Write the catalogue of a plate's stars and galaxies, or the class of each cut-out, as CSV."""
-    for path in filter(None, (out, picture)):
-        check_output(path, model, *images)
+    check_outputs((out, picture), model, *images)
     with step(f"Classifying {images[0]}"):
         from pgm_classifiers.applications import galaxies, sky_picture
         from pgm_classifiers.applications.images import FITS, read_image
         from pgm_classifiers.formats.csv_output import save_csv
         from pgm_classifiers.formats.plain_files import kind_of
+        from pgm_classifiers.views.plots import plot_format
 
+        if picture is not None:
+            plot_format(picture)
         classifier, pixels = pgm_classifiers.load(model), [read_image(image) for image in images]
         plate = len(images) == 1 and max(pixels[0].shape) > _LARGEST_CUT_OUT if plate is None else plate
         if plate and len(images) > 1:

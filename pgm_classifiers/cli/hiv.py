@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import pgm_classifiers
 from pgm_classifiers.cli.options import FileOptions
-from pgm_classifiers.cli.terminal import check_output, say, show, step
+from pgm_classifiers.cli.terminal import check_outputs, say, show, step
 
 Isolates = Annotated[Path, Argument(metavar="TABLE", help="HIVDB's genotype-phenotype table of protease inhibitors.")]
 _CAUTION = "For teaching and research: this is no clinical tool."
@@ -29,7 +29,9 @@ class CutoffOptions:
         isolates, folds = hiv.read_isolates(path, **asdict(file))
         cutoffs: dict[str, Any] = {}
         for drug, _, fold in sorted(entry.rpartition("=") for entry in self.cutoff or ()):
-            cutoffs |= dict.fromkeys([drug.upper()] if drug else folds, as_number(fold) or fold)
+            cutoffs |= dict.fromkeys(
+                [drug.upper()] if drug else folds, fold if as_number(fold) is None else as_number(fold)
+            )
         return isolates, hiv.resistance(folds, cutoffs)
 
 
@@ -44,8 +46,7 @@ def fit(
     graph: Annotated[Path | None, Option(help="Draw the graph of the drugs here.")] = None,
 ) -> None:
     """Learn a Bayesian chain over the drugs, from all isolates, partly tested ones too."""
-    for path in filter(None, (out, graph)):
-        check_output(path, table)
+    check_outputs((out, graph), table)
     with step(f"Learning from {table}"):
         from pgm_classifiers.applications import hiv
         from pgm_classifiers.views.drawing import format_of

@@ -8,8 +8,10 @@ from typer import Argument, Option
 
 import pgm_classifiers
 from pgm_classifiers.cli.options import FileOptions
-from pgm_classifiers.cli.terminal import blaming, check_output, say, show, step
+from pgm_classifiers.cli.terminal import blaming, check_outputs, say, show, step
 from pgm_classifiers.messages import listing
+
+_MASK_ENDINGS = ("-mask", "_mask")
 
 
 def fit(
@@ -23,8 +25,9 @@ def fit(
     history: Annotated[Path | None, Option(help="Draw the search here, step by step.")] = None,
 ) -> None:
     """Learn which colours are skin, by the semi-naive search from nine colour attributes."""
-    for path in filter(None, (out, history)):
-        check_output(path, pixels, *(own for folder in filter(None, (pixels, masks)) for own in folder.glob("*")))
+    check_outputs(
+        (out, history), pixels, *(own for folder in filter(None, (pixels, masks)) for own in folder.glob("*"))
+    )
     if pixels.is_dir() != (masks is not None):
         raise ValueError("Give a table of pixels, or a folder of images and their --masks.")
     with step(f"Learning from {pixels}"):
@@ -50,21 +53,21 @@ def fit(
 def detect(
     model: Annotated[Path, Argument(help="What 'pgmc skin fit' wrote.")],
     image: Annotated[Path, Argument(help="A photograph.")],
-    mask: Annotated[Path | None, Option(help="Where the mask goes; by default IMAGE-mask.png.")] = None,
-    overlay: Annotated[Path | None, Option(help="Where the overlay goes; by default IMAGE-skin.jpg.")] = None,
+    mask: Annotated[Path | None, Option(help="Where the mask goes; by default IMAGE-skin.png.")] = None,
+    overlay: Annotated[Path | None, Option(help="Where the overlay goes; by default IMAGE-overlay.jpg.")] = None,
     threshold: Annotated[float, Option(min=0, max=1, help="Skin is what is more probable than this.")] = 0.5,
 ) -> None:
     """Write a mask that is white on skin, and the image with only its skin in colour."""
     mask, overlay = (
-        mask or image.with_name(f"{image.stem}-mask.png"),
-        overlay or image.with_name(f"{image.stem}-skin.jpg"),
+        mask or image.with_name(f"{image.stem}-skin.png"),
+        overlay or image.with_name(f"{image.stem}-overlay.jpg"),
     )
     with step(f"Classifying {image}"):
         from pgm_classifiers.applications import images
         from pgm_classifiers.applications import skin as library
 
+        check_outputs((mask, overlay), model, image)
         for path in (mask, overlay):
-            check_output(path, model, image)
             images.check_picture_name(path)
         picture = images.read_image(image)
         found = library.skin_mask(pgm_classifiers.load(model), picture, threshold)
@@ -78,13 +81,18 @@ def _pairs(folder: Path, masks: Path) -> Iterator[tuple[Any, Any]]:
     from pgm_classifiers.applications.images import images_in, read_image
 
     by_name = {mask.relative_to(masks).with_suffix("").as_posix(): mask for mask in images_in(masks)}
-    if not (images := [image for image in images_in(folder) if not image.is_relative_to(masks)]):
+    if together := folder.samefile(masks):
+        images = [image for image in images_in(folder) if not image.stem.endswith(_MASK_ENDINGS)]
+    else:
+        images = [image for image in images_in(folder) if not image.resolve().is_relative_to(masks.resolve())]
+    if not images:
         raise ValueError(f"{folder} has no images apart from the masks.")
     for image in images:
-        names = [image.relative_to(folder).with_suffix("").as_posix() + end for end in ("", "-mask", "_mask")]
+        name = image.relative_to(folder).with_suffix("").as_posix()
+        names = [name] * (not together) + [name + ending for ending in _MASK_ENDINGS]
         if not (mask := next((by_name[name] for name in names if name in by_name), None)):
             raise ValueError(f"{image} has no mask in {masks}, under any of {listing(names)}.")
         pair = read_image(image), read_image(mask)
         if pair[0].shape[:2] != pair[1].shape[:2]:
-            raise ValueError(f"{image} and its mask {mask} differ in size.")
+            raise ValueError(f"{image} and its mask {mask} differ in size, once turned as their EXIF tags say.")
         yield pair

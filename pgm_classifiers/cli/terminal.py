@@ -3,7 +3,7 @@
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -78,3 +78,12 @@ def check_output(out: Path, *inputs: Path | None) -> None:
         raise ValueError(f"{out} is also an input; choose another name for the output.")
     if out.is_dir() or not out.parent.is_dir():
         raise ValueError(f"{out} is a folder." if out.is_dir() else f"{out}: there is no folder {out.parent}.")
+
+
+def check_outputs(outputs: Iterable[Path | None], *inputs: Path | None) -> None:
+    """`check_output` for each that is given; and they must not write over one another."""
+    given = [out for out in outputs if out is not None]
+    for place, out in enumerate(given):
+        check_output(out, *inputs)
+        if any(out.resolve() == other.resolve() for other in given[:place]):
+            raise ValueError(f"{out} is named for two outputs; give each its own name.")

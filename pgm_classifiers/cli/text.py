@@ -11,7 +11,7 @@ from pgm_classifiers.cli.corpus import CorpusOptions
 from pgm_classifiers.cli.examples import Examples
 from pgm_classifiers.cli.models import Kind, ModelOptions, Objective
 from pgm_classifiers.cli.options import FileOptions, SavedModel
-from pgm_classifiers.cli.terminal import blaming, check_output, say, show, step
+from pgm_classifiers.cli.terminal import blaming, check_outputs, say, show, step
 from pgm_classifiers.messages import listing
 
 Corpus = Annotated[
@@ -142,7 +142,7 @@ def experiment(
 
 
 def _check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:
+    check_outputs(outputs, *inputs)
     for out in filter(None, outputs):
-        check_output(out, *inputs)
         if folder := next((path for path in inputs if out.resolve().is_relative_to(path.resolve())), None):
             raise ValueError(f"{out} is among the documents in {folder}; choose another place.")

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,6 +59,21 @@ def test_stars_are_told_from_galaxies_and_the_galaxies_classified(model, seeing)
     assert (catalogue["class"].iloc[KDTree(catalogue[["x", "y"]]).query(centres)[1]] == labels).sum() >= 8
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda plate: plate * 1e-17,
+        lambda plate: np.pad(plate + 1000, (0, 30)),
+        lambda plate: np.where(np.arange(plate.size).reshape(plate.shape) == 5, 9000, 300 - plate),
+    ],
+    ids=["physical units", "a margin of zeros", "a negative with a hot pixel"],
+)
+def test_plates_as_they_come(change):
+    plate, centres, stars = field(sample(3)[0], 6)
+    catalogue = find_objects(change(plate[..., 0].astype(float)))[0]
+    assert (set(kinds_at(catalogue, stars, 1.5)), set(kinds_at(catalogue, centres, 3))) == ({"star"}, {"galaxy"})
+
+
 def test_an_empty_sky_has_no_objects(model):
     assert galaxies.classify_plate(model, np.random.default_rng(0).normal(100, 3, (300, 300))).empty
 
@@ -92,7 +109,9 @@ def test_commands(tmp_path, monkeypatch):
     for number, (image, label) in enumerate(zip(*sample(30), strict=True)):
         (tmp_path / "known" / label).mkdir(parents=True, exist_ok=True)
         save_image(image, f"known/{label}/{number}.png")
-    assert "30 galaxies of 3 classes" in pgmc("galaxies fit known --balance transformed --out m.pgmc").output
+    shutil.make_archive("all", "zip", base_dir="known")
+    assert galaxies.read_cut_outs("all.zip", ["E/0.png"])[0].shape == (88, 88, 1)
+    assert "30 galaxies of 3 classes" in pgmc("galaxies fit all.zip --balance transformed --out m.pgmc").output
     pgmc("galaxies classify m.pgmc known/E/0.png known/Sb/1.png --out two.csv --picture two.png")
     assert pd.read_csv("two.csv")["class"].tolist() == ["E", "Sb"]
     fits.writeto("plate.fits", field(sample(3, seed=1)[0], 6)[0][..., 0] * 50.0)

@@ -83,3 +83,17 @@ def test_the_cells_give_the_mutations_that_hivdb_lists():
     listed = [{name for name in names if name[-1] not in (name[0], "X")} for names in listed]
     odd = [text for own, names, text in zip(isolates, listed, lists, strict=True) if own.mutations != names]
     assert len(odd) == 5, odd  # five rows name their mutations against another consensus
+
+
+def test_insertions_are_not_mixtures():
+    with pytest.warns(UserWarning, match="L33INS"):
+        assert hiv.parse_mutations("L33ins, L90M").mutations == {"L90M"}
+
+
+def test_other_headers_are_read_and_blanks_for_the_consensus_refused(simulated):
+    text = simulated.read_text(encoding="utf-8")
+    simulated.write_text(text.replace("NFV", "nfv").replace("SQV", "SQV/r"), encoding="utf-8")
+    assert list(hiv.read_isolates(simulated)[1]) == ["NFV", "SQV"]
+    simulated.write_text(text.replace("-", ""), encoding="utf-8")
+    with pytest.raises(ValueError, match="empty positions"):
+        hiv.read_isolates(simulated)

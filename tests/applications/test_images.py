@@ -2,6 +2,7 @@ import sys
 
 import numpy as np
 import pytest
+import tifffile
 from astropy.io import fits
 from PIL import Image
 
@@ -83,3 +84,16 @@ def test_a_negative_is_turned_positive():
     plate = np.full((9, 9), 10, np.uint8)
     plate[4, 4] = 200
     assert np.array_equal(as_light(255 - plate), as_light(plate) - 10)
+
+
+def test_signed_and_compressed_values_are_kept_and_dim_deep_colour_refused(tmp_path):
+    signed = GREY.astype(np.int16) - 100
+    tifffile.imwrite(tmp_path / "a.tif", signed)
+    fits.CompImageHDU(signed).writeto(tmp_path / "a.fits.fz")
+    for name in ("a.tif", "a.fits.fz"):
+        assert (read_image(tmp_path / name)[..., 0] == signed).all()
+    tifffile.imwrite(tmp_path / "b.tif", RGB.astype(np.uint16) * 257, photometric="rgb")
+    assert (read_image(tmp_path / "b.tif") == RGB).all()
+    tifffile.imwrite(tmp_path / "b.tif", RGB.astype(np.uint16) * 4, photometric="rgb")
+    with pytest.raises(ValueError, match="too dim"):
+        read_image(tmp_path / "b.tif")

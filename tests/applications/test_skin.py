@@ -53,7 +53,9 @@ def test_a_table_and_any_kind_of_mask_count_the_same_pixels():
     table = pd.DataFrame(image.reshape(-1, 3), columns=["Red", "g", "B"]).assign(kind=np.where(mask.ravel(), 1, 2))
     expected = skin.pixels_of_table(table, "kind", "1")
     assert expected.groupby("skin")["pixels"].sum().tolist() == [900, 300]
-    for marks, dark in ((mask, False), (mask.astype(np.uint8), False), (~mask * np.uint8(255), True)):
+    navy, clear = mask[..., None] * np.uint8([0, 0, 90]), mask[..., None] * np.uint8([0, 0, 0, 255])
+    lights = [(marks, False) for marks in (mask, mask.astype(np.uint16), navy, clear)]
+    for marks, dark in [*lights, (~mask * np.uint8(255), True)]:
         pd.testing.assert_frame_equal(skin.pixels_of_images([(image, marks)], dark), expected)
 
 
@@ -76,9 +78,13 @@ def test_commands(tmp_path, monkeypatch):
     image, mask = scene(3)
     save_image(image, "new.png")
     assert "25.0%" in pgmc("skin detect skin.pgmc new.png --overlay over.png").output
-    assert (read_image("new-mask.png")[..., 0] == mask * 255).all()
+    assert (read_image("new-skin.png")[..., 0] == mask * 255).all()
     assert ((read_image("over.png") == image).all(axis=2) == mask).all()
     pgmc("skin detect skin.pgmc new.png --mask new.png", code=1)
+    assert "two outputs" in pgmc("skin detect skin.pgmc new.png --mask o.png --overlay ./o.png", code=1).output
+    save_image(scene(0)[1], "photos/a-mask.png")
+    assert "1,200 pixels" in pgmc("skin fit photos --masks photos --out skin.pgmc").output
+    (tmp_path / "photos/a-mask.png").unlink()
     save_image(image, "photos/b.png")
     assert "b.png has no mask" in pgmc("skin fit photos --masks masks --out skin.pgmc", code=1).output
 
