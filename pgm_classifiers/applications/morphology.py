@@ -4,7 +4,7 @@ The light is resampled along ellipses, which turns a tilted disc face-on. Radii 
 measures depend little on a galaxy's size in pixels.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -34,7 +34,7 @@ def as_light(image: Array) -> Floats:
     """Height x width x 1 or 3 floats, in which objects are bright. Alpha, NaN and a margin of zeros become sky."""
     image = np.atleast_3d(np.asarray(image))
     light = image[..., : 3 if image.shape[2] > 2 else 1].astype(np.float32) / (257 if image.dtype == np.uint16 else 1)
-    blank = ~np.isfinite(light).all(axis=2) | (False if image.shape[2] % 2 else image[..., -1] == 0)
+    blank: Any = ~np.isfinite(light).all(axis=2) | (False if image.shape[2] % 2 else image[..., -1] == 0)
     if blank.all():
         raise ValueError("the image is blank.")
     grey = np.where(blank[..., None], 0, light).mean(axis=2)

@@ -59,7 +59,7 @@ def test_types_and_gaps(read):
         (CLEAN.replace(",", "\t"), {"sep": "\\t", "name": "t.tsv"}),
         (CLEAN.replace(",", ";").replace(".", ","), {"decimal": ","}),
         ("Animals\n" + CLEAN, {"skip_rows": 1}),
-        (gzip.compress(CLEAN.encode()), {"name": "t.csv.gz"}),
+        (gzip.compress(CLEAN.encode(), mtime=0), {"name": "t.csv.gz"}),
     ],
 )
 def test_other_ways_to_save_the_same_table(read, content, options):
