@@ -35,6 +35,11 @@ def check_number(parameter: str, value: Any, least: float = 0, *, whole: bool = 
         raise ValueError(f"{parameter} must be {kind} from {least} up; got {value!r}.")
 
 
+def printable(value: object) -> str:
+    """One line, with a space for each control character."""
+    return "".join(character if character.isprintable() else " " for character in str(value))
+
+
 def check_fraction(parameter: str, value: Any) -> None:
     """Refuse a parameter that is not a number from 0 to 1."""
     if not (isinstance(value, Real) and 0 <= float(value) <= 1):

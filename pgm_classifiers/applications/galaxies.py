@@ -74,12 +74,10 @@ def transformed(image: Array, rng: np.random.Generator) -> Floats:
     )  # nearest keeps the noise as it is
 
 
-def galaxy_model(base: Any = None, strategy: str = "parent", hierarchy: Any = None) -> HierarchicalClassifier:
+def galaxy_model(base: Any = None, hierarchy: Any = None) -> HierarchicalClassifier:
     """By default a conditionally fitted naive Bayes at each parent of Hubble's hierarchy."""
     hierarchy = load_structure("hubble") if hierarchy is None else hierarchy
-    return HierarchicalClassifier(
-        NaiveBayes(objective="conditional") if base is None else base, hierarchy, strategy=strategy
-    )
+    return HierarchicalClassifier(NaiveBayes(objective="conditional") if base is None else base, hierarchy)
 
 
 def fit_galaxies(versions: Sequence[pd.DataFrame], labels: Any, balance: str = "plain", model: Any = None) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pgm_classifiers.arrays import Array
 from pgm_classifiers.atomic import PathLike, write_whole
-from pgm_classifiers.formats.plain_files import kind_of, naming, read_bytes
+from pgm_classifiers.formats.plain_files import is_hidden, kind_of, naming, read_bytes
 from pgm_classifiers.limits import IMAGE_PIXELS, LimitError
 
 FITS = (".fits", ".fit", ".fts", ".fz")
@@ -46,8 +46,14 @@ def as_rgb(image: Any) -> tuple[Array, Array | None]:
         if not 0 <= image.min() <= image.max() <= most:
             raise ValueError(f"An image of {image.dtype} runs from 0 to {most}; got {image.min()} to {image.max()}.")
         image = np.rint(image * np.float32(255 / most)).astype(np.uint8)
-    opaque = None if image.shape[2] % 2 else image[..., -1] > 0
-    return image[..., :3] if image.shape[2] > 2 else image[..., :1].repeat(3, axis=2), opaque
+    colours, opaque = split_alpha(image)
+    return colours if colours.shape[2] == 3 else colours.repeat(3, axis=2), opaque
+
+
+def split_alpha(image: Any) -> tuple[Array, Array | None]:
+    """The one or three channels of colour, and where the image is opaque if it has alpha."""
+    image = np.atleast_3d(np.asarray(image))
+    return image[..., : 3 if image.shape[2] > 2 else 1], None if image.shape[2] % 2 else image[..., -1] > 0
 
 
 def save_image(image: Array, path: PathLike) -> Path:
@@ -74,7 +80,7 @@ def images_in(folder: Path) -> list[Path]:
 
 def is_image(name: Path) -> bool:
     """Whether a name inside a folder or an archive is that of an image, and not of a hidden one."""
-    return kind_of(name) in (*PICTURES, *FITS) and not any(part.startswith((".", "__")) for part in name.parts)
+    return kind_of(name) in (*PICTURES, *FITS) and not is_hidden(name)
 
 
 def _read_picture(stream: io.BytesIO) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from pgm_classifiers.applications.images import extra
+from pgm_classifiers.applications.images import extra, split_alpha
 from pgm_classifiers.arrays import Array, Floats
 
 SIDE = 88
@@ -20,6 +20,8 @@ _RADII = np.arange(0.5, SIDE / 2, 0.75)
 _ZONES = {"core": (0, 0.35), "inner": (0.35, 0.7), "middle": (0.7, 1.1), "outer": (1.1, 1.6), "edge": (1.6, 2.2)}
 _ISOPHOTES = {"core": 0.65, "inner": 0.45, "middle": 0.28, "outer": 0.14}
 _ROWS, _COLUMNS = np.indices((SIDE, SIDE), np.float64)
+_FROM_MIDDLE = np.hypot(_ROWS - SIDE / 2, _COLUMNS - SIDE / 2)
+_NEARNESS = np.exp(-((_ROWS - SIDE / 2) ** 2 + (_COLUMNS - SIDE / 2) ** 2) / (2 * (SIDE / 10) ** 2))
 
 
 class _Ellipse(NamedTuple):
@@ -32,9 +34,9 @@ class _Ellipse(NamedTuple):
 
 def as_light(image: Array) -> Floats:
     """Height x width x 1 or 3 floats, in which objects are bright. Alpha, NaN and a margin of zeros become sky."""
-    image = np.atleast_3d(np.asarray(image))
-    light = image[..., : 3 if image.shape[2] > 2 else 1].astype(np.float32) / (257 if image.dtype == np.uint16 else 1)
-    blank: Any = ~np.isfinite(light).all(axis=2) | (False if image.shape[2] % 2 else image[..., -1] == 0)
+    image, opaque = split_alpha(image)
+    light = image.astype(np.float32) / (257 if image.dtype == np.uint16 else 1)
+    blank: Any = ~np.isfinite(light).all(axis=2) | (False if opaque is None else ~opaque)
     if blank.all():
         raise ValueError("the image is blank.")
     grey = np.where(blank[..., None], 0, light).mean(axis=2)
@@ -90,8 +92,7 @@ def _square(light: Floats) -> Floats:
 
 
 def _without_sky(colours: Floats) -> Floats:
-    corners = np.hypot(_ROWS - SIDE / 2, _COLUMNS - SIDE / 2) > SIDE / 2
-    return colours - np.median(colours[corners], axis=0)
+    return colours - np.median(colours[_FROM_MIDDLE > SIDE / 2], axis=0)
 
 
 def _without_neighbours(colours: Floats, noise: float) -> Floats:
@@ -99,7 +100,7 @@ def _without_neighbours(colours: Floats, noise: float) -> Floats:
     light = colours.mean(axis=2)
     around = ndimage.median_filter(light[::2, ::2], 5).repeat(2, axis=0).repeat(2, axis=1)
     excess = ndimage.gaussian_filter(light, 0.7) - np.maximum(around, ndimage.maximum_filter(light[::-1, ::-1], 5))
-    spots = (excess > 4 * noise + 0.6 * abs(around)) & (np.hypot(_ROWS - SIDE / 2, _COLUMNS - SIDE / 2) > SIDE / 10)
+    spots = (excess > 4 * noise + 0.6 * abs(around)) & (_FROM_MIDDLE > SIDE / 10)
     return np.where(
         ndimage.binary_dilation(spots, iterations=3)[..., None], np.minimum(colours, colours[::-1, ::-1]), colours
     )
@@ -107,8 +108,7 @@ def _without_neighbours(colours: Floats, noise: float) -> Floats:
 
 def _isophotes(smooth: Floats) -> dict[str, _Ellipse]:
     """The ellipse of each isophote about the peak nearest the middle, from its moments."""
-    nearness = np.exp(-((_ROWS - SIDE / 2) ** 2 + (_COLUMNS - SIDE / 2) ** 2) / (2 * (SIDE / 10) ** 2))
-    peak, found = np.unravel_index((smooth * nearness).argmax(), smooth.shape), {}
+    peak, found = np.unravel_index((smooth * _NEARNESS).argmax(), smooth.shape), {}
     for name, share in _ISOPHOTES.items():
         regions = ndimage.label(smooth >= min(share * smooth[peak], smooth[peak]))[0]
         y, x = np.nonzero(regions == regions[peak])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_classifiers.applications.images import as_rgb
+from pgm_classifiers.applications.images import as_rgb, split_alpha
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.classifiers.semi_naive import SemiNaiveBayes
 from pgm_classifiers.messages import check_fraction, listing, warn
@@ -27,12 +27,7 @@ def colour_attributes(rgb: Any) -> pd.DataFrame:
     >>> colour_attributes([[255, 0, 0]]).round(2).iloc[0].tolist()
     [255.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.3, 0.6, 0.21]
     """
-    rgb = np.asarray(rgb, np.float64)
-    if rgb.ndim != 2 or rgb.shape[1] != 3:
-        raise ValueError(f"Pixels are rows of red, green and blue; got shape {rgb.shape}.")
-    for row in np.flatnonzero(~((rgb >= 0) & (rgb <= 255) & (rgb % 1 == 0)).all(axis=1))[:1]:
-        raise ValueError(f"Pixel {row + 1} is {rgb[row].tolist()}; each part is a whole number from 0 to 255.")
-    return _attributes_of(_packed(rgb.astype(np.uint8)[None])[0])
+    return _attributes_of(_colours_of(rgb))
 
 
 def pixels_of_table(table: pd.DataFrame, target: Any, skin: Any) -> pd.DataFrame:
@@ -50,8 +45,7 @@ def pixels_of_table(table: pd.DataFrame, target: Any, skin: Any) -> pd.DataFrame
         raise ValueError(
             f"Some rows, not all, must have {skin!r} for skin. {target!r} has {listing(map(as_state, values))}."
         )
-    rgb = colour_attributes(table[list("RGB")]).iloc[:, :3].to_numpy(np.uint8)
-    return _counted([_packed(rgb[None])[0] * 2 + marked.to_numpy()])
+    return _counted([_colours_of(table[list("RGB")]) * 2 + marked.to_numpy()])
 
 
 def pixels_of_images(pairs: Iterable[tuple[Any, Any]], dark: bool = False) -> pd.DataFrame:
@@ -103,11 +97,20 @@ def overlay(image: Any, mask: Array) -> Array:
     return _dimmed(rgb, np.asarray(mask, bool))
 
 
+def _colours_of(rgb: Any) -> Ints:
+    rgb = np.asarray(rgb, np.float64)
+    if rgb.ndim != 2 or rgb.shape[1] != 3:
+        raise ValueError(f"Pixels are rows of red, green and blue; got shape {rgb.shape}.")
+    for row in np.flatnonzero(~((rgb >= 0) & (rgb <= 255) & (rgb % 1 == 0)).all(axis=1))[:1]:
+        raise ValueError(f"Pixel {row + 1} is {rgb[row].tolist()}; each part is a whole number from 0 to 255.")
+    return _packed(rgb.astype(np.uint8)[None])[0]
+
+
 def _light_part(mask: Any) -> Array:
     """Where a mask has over half its highest value, whatever its depth. Black paint on clear has only alpha."""
-    mask = np.atleast_3d(np.asarray(mask))
-    level = mask[..., : 3 if mask.shape[2] > 2 else 1].max(axis=2)
-    if mask.shape[2] % 2 == 0 and not (opaque := mask[..., -1] > 0).all():
+    colours, opaque = split_alpha(mask)
+    level = colours.max(axis=2)
+    if opaque is not None and not opaque.all():
         level = level * opaque if (level * opaque).any() else opaque
     return level > level.max() / 2
 

@@ -40,7 +40,7 @@ app.add_typer(
 
 
 def main() -> None:
-    """Imports make a million lasting objects, and looking for garbage among them would take a third of a short run."""
+    """Imports make many lasting objects, and looking for garbage among them would take a fifth of a short run."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     app()

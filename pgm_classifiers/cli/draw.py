@@ -9,7 +9,7 @@ from typer import Option
 from pgm_classifiers.cli.cases import CaseOptions
 from pgm_classifiers.cli.opening import open_model
 from pgm_classifiers.cli.options import FileOptions, Member, NetworkTarget, SavedModel
-from pgm_classifiers.cli.terminal import check_output, say, step
+from pgm_classifiers.cli.terminal import check_outputs, say, step
 
 
 def draw(
@@ -28,7 +28,7 @@ def draw(
 ) -> None:
     """Draw a model; with a row or --given values, its posteriors too."""
     out = out or model.with_suffix(".svg")
-    check_output(out, model, data, versus)
+    check_outputs([out], model, data, versus)
     classifier = open_model(model, target, member, classifying=False)
     name = "draw_history" if history else "draw_difference" if versus else "draw"
     if not hasattr(classifier, name) or (history and versus):

@@ -7,7 +7,7 @@ from typer import Option
 
 from pgm_classifiers.cli.opening import open_model
 from pgm_classifiers.cli.options import Format, Member, NetworkTarget, SavedModel, Typesetting
-from pgm_classifiers.cli.terminal import check_output, say, show, step
+from pgm_classifiers.cli.terminal import check_outputs, say, show, step
 
 _MOST_LINES = 20
 
@@ -26,8 +26,7 @@ def cpts(
     target: NetworkTarget = None,
 ) -> None:
     """Print a model's tables, write them as a workbook for an expert, or compare an expert's with the data."""
-    if out is not None:
-        check_output(out, model, expert)
+    check_outputs([out], model, expert)
     if blank and (out is None or compare or expert):
         raise ValueError("--blank is for a workbook: add --out tables.xlsx, and compare later.")
     classifier = open_model(model, target, member, classifying=False)
@@ -53,7 +52,7 @@ def export(
     target: NetworkTarget = None,
 ) -> None:
     """Write a model's network for other programs. A model of several writes a file for each."""
-    check_output(out, model)
+    check_outputs([out], model)
     classifier = open_model(model, target, member, classifying=False)
     with step(f"Writing {out}"):
         paths = classifier.export(out)

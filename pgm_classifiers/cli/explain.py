@@ -9,7 +9,7 @@ from pgm_classifiers.cli.cases import CaseOptions
 from pgm_classifiers.cli.examples import ColumnOptions
 from pgm_classifiers.cli.opening import open_model, read_for_models
 from pgm_classifiers.cli.options import FileOptions, Format, Member, NetworkTarget, SavedModel, Typesetting
-from pgm_classifiers.cli.terminal import blaming, check_output, say, show, step
+from pgm_classifiers.cli.terminal import blaming, check_outputs, say, show, step
 
 OptionalData = Annotated[Path | None, Argument(metavar="[DATA]", help="A table.")]
 _MOST_SUGGESTED = 5
@@ -26,8 +26,7 @@ def explain(
     plot: Annotated[Path | None, Option(help="Write the waterfall here: .svg, .png or .pdf.")] = None,
 ) -> None:
     """Work through one prediction in numbers. For a text model, DATA is one document."""
-    if plot is not None:
-        check_output(plot, model, data)
+    check_outputs([plot], model, data)
     classifier = open_model(model, target)
     from pgm_classifiers.formats.plain_files import naming, read_text
     from pgm_classifiers.views.explanations import frame_grid
@@ -58,7 +57,7 @@ def report(
 ) -> None:
     """Write one HTML page about a model, with its evaluation on DATA if that is given."""
     out = out or model.with_suffix(".html")
-    check_output(out, model, data)
+    check_outputs([out], model, data)
     columns = ColumnOptions(target=[target] if target else None, weight=weight)
     models, examples, y = read_for_models([model], data, columns, file)
     with step(f"Writing {out}"), blaming(data or model):
@@ -75,8 +74,7 @@ def sample(
     target: NetworkTarget = None,
 ) -> None:
     """Draw simulated rows from a network, as CSV."""
-    if out is not None:
-        check_output(out, model)
+    check_outputs([out], model)
     classifier = open_model(model, target, member, classifying=False)
     from pgm_classifiers.formats.csv_output import save_csv
 

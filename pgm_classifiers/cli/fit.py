@@ -10,7 +10,7 @@ from pgm_classifiers.cli.examples import ColumnOptions
 from pgm_classifiers.cli.models import Kind, ModelOptions
 from pgm_classifiers.cli.opening import open_model
 from pgm_classifiers.cli.options import FileOptions
-from pgm_classifiers.cli.terminal import blaming, check_output, say, step
+from pgm_classifiers.cli.terminal import blaming, check_outputs, say, step
 
 
 def fit(
@@ -29,7 +29,7 @@ def fit(
     ] = None,
 ) -> None:
     """Learn a classifier from a table and save it."""
-    check_output(out, data, columns.labels, *parameters.files)
+    check_outputs([out], data, columns.labels, *parameters.files)
     if data is None:
         _without_data(out, columns, parameters, model)
         return

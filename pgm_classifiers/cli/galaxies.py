@@ -10,7 +10,7 @@ from typer import Argument, Option
 import pgm_classifiers
 from pgm_classifiers.cli.models import COMPOUND, Kind, Objective
 from pgm_classifiers.cli.options import FileOptions, check_columns
-from pgm_classifiers.cli.terminal import blaming, check_output, check_outputs, say, show, step
+from pgm_classifiers.cli.terminal import blaming, check_outputs, say, show, step
 
 Source = Annotated[
     Path, Argument(metavar="IMAGES", help="A folder or ZIP of cut-outs, each with one galaxy in its middle.")
@@ -82,7 +82,7 @@ def fit(
     ] = Balance.PLAIN,
 ) -> None:
     """Measure labelled galaxies, and learn to classify them in Hubble's hierarchy."""
-    check_output(out, images, options.labels, options.hierarchy, *images.rglob(f"*{out.suffix}"))
+    check_outputs([out], images, options.labels, options.hierarchy, *images.rglob(f"*{out.suffix}"))
     from pgm_classifiers.applications.galaxies import fit_galaxies
 
     model, (versions, classes) = options.model(), options.measured(images, file, balance == Balance.TRANSFORMED)

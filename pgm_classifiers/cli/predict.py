@@ -8,7 +8,7 @@ from typer import Option
 
 from pgm_classifiers.cli.opening import open_model
 from pgm_classifiers.cli.options import Data, FileOptions, NetworkTarget, SavedModel, check_columns
-from pgm_classifiers.cli.terminal import blaming, check_output, say, step
+from pgm_classifiers.cli.terminal import blaming, check_outputs, say, step
 
 
 class Unknown(StrEnum):
@@ -31,8 +31,7 @@ def predict(
     raw: Annotated[bool, Option("--raw", help="Put no apostrophe before text that looks like a formula.")] = False,
 ) -> None:
     """Write each row's predicted class as CSV. If the table has the class too, report the accuracy."""
-    if out is not None:
-        check_output(out, model, data)
+    check_outputs([out], model, data)
     classifier = open_model(model, target)
     from pgm_classifiers.cli.results import classify
     from pgm_classifiers.formats.csv_output import save_csv

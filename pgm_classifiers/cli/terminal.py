@@ -9,21 +9,19 @@ from pathlib import Path
 
 import typer
 
+from pgm_classifiers.messages import printable
+
 _LONG_SECONDS = 3.0
 
 
 def say(message: object) -> None:
     """One line, with no control characters from a user's file in it."""
-    print(_printable(str(message)), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def show(*blocks: str) -> None:
     """Results to read, on standard output, with a blank line between them."""
-    print("\n\n".join("\n".join(map(_printable, block.split("\n"))) for block in blocks))
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
+    print("\n\n".join("\n".join(map(printable, block.split("\n"))) for block in blocks))
 
 
 @contextmanager
@@ -72,18 +70,13 @@ def blaming(path: object) -> Iterator[None]:
         raise ValueError(f"{path}: {error}") from None
 
 
-def check_output(out: Path, *inputs: Path | None) -> None:
-    """Refuse, before any work, to write over an input or into a folder that is not there."""
-    if any(path is not None and out.exists() and path.exists() and out.samefile(path) for path in inputs):
-        raise ValueError(f"{out} is also an input; choose another name for the output.")
-    if out.is_dir() or not out.parent.is_dir():
-        raise ValueError(f"{out} is a folder." if out.is_dir() else f"{out}: there is no folder {out.parent}.")
-
-
 def check_outputs(outputs: Iterable[Path | None], *inputs: Path | None) -> None:
-    """`check_output` for each that is given; and they must not write over one another."""
+    """Refuse, before any work, to write over an input or another output, or into a folder that is not there."""
     given = [out for out in outputs if out is not None]
     for place, out in enumerate(given):
-        check_output(out, *inputs)
+        if any(path is not None and out.exists() and path.exists() and out.samefile(path) for path in inputs):
+            raise ValueError(f"{out} is also an input; choose another name for the output.")
+        if out.is_dir() or not out.parent.is_dir():
+            raise ValueError(f"{out} is a folder." if out.is_dir() else f"{out}: there is no folder {out.parent}.")
         if any(out.resolve() == other.resolve() for other in given[:place]):
             raise ValueError(f"{out} is named for two outputs; give each its own name.")

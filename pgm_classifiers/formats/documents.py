@@ -6,12 +6,10 @@ from typing import Any
 import pandas as pd
 
 from pgm_classifiers.atomic import PathLike
-from pgm_classifiers.formats.plain_files import kind_of, naming, read_text
+from pgm_classifiers.formats.plain_files import is_hidden, kind_of, naming, read_text
 from pgm_classifiers.formats.tables import read_table
 from pgm_classifiers.messages import listing, warn
 from pgm_classifiers.variables.words import as_documents, body
-
-_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
 def read_documents(
@@ -46,7 +44,7 @@ def without_repeats(documents: pd.DataFrame) -> pd.DataFrame:
 
 def _from_folder(folder: Path, encoding: str) -> pd.DataFrame:
     found = sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    files = [file for file in found if not any(_is_hidden(part) for part in file.parts)]
+    files = [file for file in found if not is_hidden(file)]
     nested = [file for file in files if len(file.parts) > 1]
     if not files:
         raise ValueError(f"{folder} has no documents.")
@@ -76,7 +74,3 @@ def _from_lines(path: Path, encoding: str) -> pd.DataFrame:
 def _read(path: Path, encoding: str) -> str:
     with naming(path, encoding):
         return read_text(path, encoding)
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "__")) or name.lower() in _SYSTEM_FILES

@@ -48,6 +48,11 @@ def kind_of(path: PathLike) -> str:
     return Path(re.sub(r"\.(gz|bz2|xz|zip|zst)$", "", Path(path).name.lower())).suffix
 
 
+def is_hidden(name: Path) -> bool:
+    """Whether a name inside a folder or an archive is the system's, and not the user's."""
+    return any(part.startswith((".", "__")) or part.lower() in ("thumbs.db", "desktop.ini") for part in name.parts)
+
+
 @contextmanager
 def naming(path: PathLike, encoding: str | None) -> Iterator[None]:
     """Turn what reading a bad file raises into a ValueError that names it. `encoding` is the user's choice."""

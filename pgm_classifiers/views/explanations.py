@@ -65,7 +65,7 @@ class Explanation(Typeset):
             blocks.append(f"Those are the first {_MOST_PARTS} of {len(self._parts):,} parts.")
         return blocks
 
-    @property
+    @cached_property
     def _first_parts(self) -> list[tuple[Any, "Explanation"]]:
         return [(key, explain()) for key, explain in list(self._parts.items())[:_MOST_PARTS]]
 

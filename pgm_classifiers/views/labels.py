@@ -4,6 +4,7 @@ import html
 from collections.abc import Sequence
 from itertools import islice, product
 
+from pgm_classifiers.messages import printable
 from pgm_classifiers.variables.model import Family, Model, Node
 
 INK = "#1f2933"
@@ -19,7 +20,7 @@ _MOST_COLUMNS = 16
 
 def shortened(value: object, longest: int) -> str:
     """Any value as one printable line."""
-    text = "".join(character if character.isprintable() else " " for character in str(value))
+    text = printable(value)
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
