@@ -27,6 +27,15 @@ IMAGE_PIXELS = 80_000_000
 NETWORK_BYTES = 2**28
 """Bytes in a network's file or a workbook, once unpacked."""
 
+STREAMED_STATES = 2**17
+"""States of one column, where the rows are not all in memory."""
+
+LABEL_GROUP_CELLS = 2**24
+"""Distinct rows of y times its columns, where the rows are not all in memory."""
+
+PASS_CELLS = 2**22
+"""Counts that one pass over such rows gathers, unless one table has more. A larger job takes several passes."""
+
 PAIRED_COLUMNS = 5000
 """Attributes in a search that weighs every pair of them."""
 

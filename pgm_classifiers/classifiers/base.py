@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from pgm_classifiers.arrays import Array, Floats
 from pgm_classifiers.classifiers import asking
 from pgm_classifiers.classifiers.live import Predictor
 from pgm_classifiers.classifiers.outputs import Outputs
+from pgm_classifiers.classifiers.streamed import training_rows
 from pgm_classifiers.formats.networks.experts import expert_tables, from_experts
 from pgm_classifiers.inference.decisions import cost_matrix, least_cost
 from pgm_classifiers.inference.observations import (
@@ -30,6 +31,7 @@ from pgm_classifiers.learning.smoothing import Smoothing, check_smoothing
 from pgm_classifiers.learning.tables import add_rows
 from pgm_classifiers.learning.training import Rows, encode_rows
 from pgm_classifiers.messages import check_choice, check_fraction
+from pgm_classifiers.streaming.dask_frames import by_partition
 from pgm_classifiers.variables.codes import dense_block
 from pgm_classifiers.variables.discovery import EMPTY, Reading
 from pgm_classifiers.variables.model import Model
@@ -77,7 +79,9 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
     costs: Any = None
     missing: str = "marginalize"
     unknown: str = "warn"
+    _learns_from_counts: ClassVar[bool] = True
 
+    @by_partition
     def predict(self, X: Any) -> Array:
         """The most probable class of each row or, with ``costs``, the one of least expected cost."""
         return self.decide(self.predict_proba(X))
@@ -89,10 +93,12 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
             return classes[posteriors.argmax(axis=1)]
         return classes[least_cost(posteriors, cost_matrix(self.costs, classes))]
 
+    @by_partition
     def predict_proba(self, X: Any) -> Floats:
         """P(class | the row's observed values), with a column for each of ``classes_``."""
         return self._posteriors(X, log=False)
 
+    @by_partition
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of ``predict_proba``, finite where that would round to zero."""
         return self._posteriors(X, log=True)
@@ -183,6 +189,7 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
 
     def _rows(self, X: Any, y: Any, sample_weight: Any, model: Model | None = None) -> Rows:
         """Training rows, under the column names of `model` if there is one already."""
+        X, y, sample_weight = training_rows(self, X, y, sample_weight)
         return Rows.read(as_table(X) if model is None else self._table(X, model), y, sample_weight)
 
     def _with_rows(self, models: Sequence[Model], rows: Rows, classes: Any) -> list[Model]:

@@ -32,6 +32,7 @@ class NetworkEnsemble(Composite):
     max_parents: int = 3
     objective: str = "conditional"
     random_state: Any = 0
+    _learns_from_counts = False
 
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> list[Model]:
         check_number("n_members", self.n_members, 1, whole=True)

@@ -22,6 +22,7 @@ from pgm_classifiers.inference.path_posterior import PathPosterior, check_possib
 from pgm_classifiers.inference.paths import PATH_SCORES, Choices, best_ends
 from pgm_classifiers.learning.questions import STRATEGIES, Arrivals, Lesson, Questions
 from pgm_classifiers.messages import check_choice, check_fraction, check_number
+from pgm_classifiers.streaming.dask_frames import by_partition
 from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.labels import Labels
 from pgm_classifiers.variables.path_classes import PathClasses
@@ -78,7 +79,7 @@ class HierarchicalClassifier(OverHierarchy):
         table, labels, weights = self._read(X, y, sample_weight)
         declared = self._declared_for(y)
         hierarchy = declared or Hierarchy.of_paths(labels.distinct, self.separator, self.dag)
-        classes, ends = PathClasses.of(hierarchy, labels, np.bincount(labels.index, weights) > 0)
+        classes, ends = PathClasses.of(hierarchy, labels, np.bincount(labels.index, weights) > 0, table)
         arrivals = Arrivals.of(
             ends, labels.index, weights, split=self.base is None or isinstance(self.base, BayesClassifier)
         )
@@ -99,15 +100,18 @@ class HierarchicalClassifier(OverHierarchy):
         self._columns, self._named = table.names, table.named
         return self
 
+    @by_partition
     def predict(self, X: Any) -> Array:
         """Each row's path, in the form that y had."""
         ends = np.concatenate(self._each_block(self._rows_of(X), self._decide, self._searches))
         return self._classes.narrowed(self._classes.answers[ends])
 
+    @by_partition
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of ``classes_``: the product along its path, summed over its paths in a DAG."""
         return np.vstack(self._each_posterior(self._rows_of(X), PathPosterior.class_shares))
 
+    @by_partition
     def predict_node_proba(self, X: Any) -> pd.DataFrame:
         """For each node of ``hierarchy_``, the probability that a row's path passes through it or ends there."""
         table = self._rows_of(X)

@@ -16,6 +16,7 @@ from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
 from pgm_classifiers.inference.path_posterior import check_possible
 from pgm_classifiers.messages import check_fraction, check_number
+from pgm_classifiers.streaming.dask_frames import by_partition
 from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.label_table import LabelSpace
 from pgm_classifiers.variables.labels import Labels
@@ -83,16 +84,19 @@ class HierarchicalMultiLabel(OverHierarchy):
         self._columns, self._named = table.names, table.named
         return self
 
+    @by_partition
     def predict(self, X: Any) -> Array:
         """Each row's most specific nodes, in the form that y had."""
         check_fraction("threshold", self.threshold)
         table = self._rows_of(X)
         return np.concatenate(self._each_block(table, lambda shares: self._answers(shares >= self.threshold)))
 
+    @by_partition
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of ``classes_``. A row's do not sum to 1."""
         return np.vstack(self._each_block(self._rows_of(X), lambda shares: shares[:, 1:]))
 
+    @by_partition
     def predict_node_proba(self, X: Any) -> pd.DataFrame:
         """The probability of each node of ``hierarchy_``, the root too."""
         table = self._rows_of(X)
@@ -124,6 +128,10 @@ class HierarchicalMultiLabel(OverHierarchy):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+    @property
+    def _learns_from_counts(self) -> bool:
+        return self.base is not None
 
     @property
     def _together(self) -> Floats:

@@ -10,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.classifiers.compound import Block, Compound, each_block
+from pgm_classifiers.classifiers.streamed import training_rows
 from pgm_classifiers.inference.label_lists import Posterior
 from pgm_classifiers.inference.posteriors import ImpossibleEvidenceError
 from pgm_classifiers.limits import LABEL_CELLS
 from pgm_classifiers.messages import check_choice, check_number
+from pgm_classifiers.streaming.dask_frames import by_partition
 from pgm_classifiers.variables.label_table import LabelSpace, read_label_table
 from pgm_classifiers.variables.labels import read_weights
 from pgm_classifiers.variables.table import ExtendedTable, Table, as_table
@@ -47,10 +49,12 @@ class MultiLabelClassifier(Compound, ABC):
     def fit(self, X: Any, Y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch. The known labels of a row with gaps in Y still count."""
         check_choice("decode", self.decode, self._decodings)
+        X, Y, sample_weight = training_rows(self, X, Y, sample_weight)
         table = as_table(X)
         weights = read_weights(sample_weight, table)
         return self._fit(ExtendedTable(table), *read_label_table(Y, table, weights), weights)
 
+    @by_partition
     def predict(self, X: Any, known: Any = None) -> Array:
         """Rows x labels, in Y's order and with Y's values.
 
@@ -59,6 +63,7 @@ class MultiLabelClassifier(Compound, ABC):
         codes = self._best_codes(*self._read(X, known))
         return self._space.decoded(codes)
 
+    @by_partition
     def predict_proba(self, X: Any, known: Any = None) -> list[Floats]:
         """Each label's marginal distribution: rows x its ``classes_``."""
         return [

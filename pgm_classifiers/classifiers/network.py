@@ -6,11 +6,11 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from pgm_classifiers.classifiers.live import LiveModel
 from pgm_classifiers.classifiers.single import SingleNetwork
+from pgm_classifiers.classifiers.streamed import training_rows
 from pgm_classifiers.formats.networks.experts import expert_tables
 from pgm_classifiers.formats.networks.files import read_network
 from pgm_classifiers.inference.observations import check_near_misses, match_columns
@@ -20,7 +20,7 @@ from pgm_classifiers.learning.problem import Problem
 from pgm_classifiers.learning.training import Rows, Training, encode_rows
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.model import Model
-from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.table import Table, as_table
 from pgm_classifiers.variables.variable import Name
 
 _DEFINING = ("network", "target", "expert", "expert_weight", "class_prior")
@@ -89,8 +89,8 @@ class NetworkClassifier(SingleNetwork):
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Model:
         given = self._given()
         columns = [family.name for family in given.families if family.name != self.target]
-        X, y = self._split(X, y)
-        table = Table(X, columns)
+        X, y, sample_weight = training_rows(self, *self._split(X, y), sample_weight)
+        table = as_table(X, columns)
         if not table.named and table.n_columns != len(columns):
             raise ValueError(f"X has {table.n_columns} columns without names, for the nodes {listing(columns)}.")
         reading = self._reading(table.names, table.named)
@@ -112,7 +112,7 @@ class NetworkClassifier(SingleNetwork):
 
     def _split(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Without y, the target's column of X is y."""
-        if y is None and isinstance(X, pd.DataFrame) and self.target in X:
+        if y is None and self.target in getattr(X, "columns", ()) and hasattr(X, "iloc"):
             return X.drop(columns=[self.target]), X[self.target]
         return X, y
 

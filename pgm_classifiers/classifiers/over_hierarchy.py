@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from pgm_classifiers.arrays import Floats
 from pgm_classifiers.classifiers.compound import Compound
 from pgm_classifiers.classifiers.local import attributes_of
+from pgm_classifiers.classifiers.streamed import training_rows
 from pgm_classifiers.formats.hierarchies import declared_hierarchy
 from pgm_classifiers.learning.training import check_not_empty
 from pgm_classifiers.messages import listing
@@ -101,6 +102,7 @@ class OverHierarchy(Compound):
         return predicted
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, PathLabels, Floats]:
+        X, y, sample_weight = training_rows(self, X, y, sample_weight)
         table = as_table(X)
         check_not_empty(table)
         labels = self._paths(y, table)

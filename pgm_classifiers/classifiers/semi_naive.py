@@ -16,6 +16,7 @@ from pgm_classifiers.learning.tables import estimate
 from pgm_classifiers.learning.training import Training, encode_rows
 from pgm_classifiers.messages import check_choice, check_number
 from pgm_classifiers.variables.model import Model, Node
+from pgm_classifiers.variables.table import refuse_dask
 from pgm_classifiers.variables.variable import Name
 from pgm_classifiers.views.drawing import Drawing
 from pgm_classifiers.views.history import draw_history, history_frame
@@ -57,6 +58,7 @@ class SemiNaiveBayes(SingleNetwork):
     forced: bool = False
     max_steps: int | None = None
     random_state: Any = 0
+    _learns_from_counts = False
 
     @property
     def history_(self) -> pd.DataFrame:
@@ -99,6 +101,7 @@ class SemiNaiveBayes(SingleNetwork):
     def _operate(self, names: tuple[Name, ...], choice: str, X: Any, y: Any, sample_weight: Any) -> Self:
         model, data = self._any_model, self._training
         if X is not None:
+            refuse_dask(type(self).__name__, X)
             fixed = {name: replace(variable, declared=True) for name, variable in model.variables.items()}
             reading = self._reading(model.columns, model.named)
             data = encode_rows(self._rows(X, y, sample_weight, model), model.target, reading, fixed, discover=[])

@@ -16,7 +16,7 @@ from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.classifiers.outputs import Outputs
 from pgm_classifiers.classifiers.selector import InformationGainSelector
 from pgm_classifiers.variables.labels import Labels, read_labels
-from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.table import Table, refuse_dask
 from pgm_classifiers.variables.variable import unused
 from pgm_classifiers.variables.words import as_documents, words_of_all
 from pgm_classifiers.views.drawing import Drawing
@@ -51,6 +51,7 @@ class TextClassifier(Outputs, ClassifierMixin, BaseEstimator):
         base = NaiveBayes() if self.base is None else self.base
         if not isinstance(base, BayesClassifier):
             raise ValueError(f"base must be one of this library's classifiers of one class variable; got {base!r}.")
+        refuse_dask(type(self).__name__, X)
         if isinstance(self.stop_words, str):
             raise ValueError(f"stop_words must be a list of words; got {self.stop_words!r}.")
         counts, terms = count_words(
@@ -97,6 +98,7 @@ class TextClassifier(Outputs, ClassifierMixin, BaseEstimator):
 
     def _presence(self, X: Any) -> Table:
         check_is_fitted(self)
+        refuse_dask(type(self).__name__, X)
         words = self.words_.index.tolist()
         return presence(
             CountVectorizer(analyzer=iter, vocabulary=words).transform(words_of_all(as_documents(X))), words

@@ -25,7 +25,7 @@ from pgm_classifiers.inference.observations import UnknownValueWarning
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.variables.labels import read_weights
-from pgm_classifiers.variables.table import blank_table
+from pgm_classifiers.variables.table import blank_table, refuse_dask
 
 
 class _Part(NamedTuple):
@@ -71,6 +71,7 @@ def evaluate(
     >>> evaluate(NaiveBayes(), *load_example("garden")).summary.columns.tolist()
     [('NaiveBayes', 'score'), ('NaiveBayes', 'std'), ('majority', 'score'), ('majority', 'std')]
     """
+    refuse_dask("evaluate", X, y, *(test or ()))
     named, prefit = _named(models), isinstance(cv, str) and cv == "prefit"
     if (prefit and test is not None) or (groups is not None and (prefit or test is not None)):
         raise ValueError("Give only one of cv='prefit', test and groups.")

@@ -1,6 +1,7 @@
 """Weighted counts of any groups of variables."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -21,26 +22,37 @@ def count(data: Training, groups: Sequence[Sequence[Name]]) -> list[Floats]:
     if isinstance(codes, SparseCodes):
         totals = np.bincount(data.classes, data.weights, data.sizes[-1])
         return [_count_sparse(data, codes, scope, totals) for scope in scopes]
-    work = len(scopes) * len(data.weights)
-    parts = thread_map(
-        lambda span: _count(codes, data.weights, scopes[span], data.sizes), spans(len(scopes), work), work
-    )
-    return [table for part in parts for table in part]
+    layout = lay_out(scopes, data.sizes)
+    counts, ends = count_cells(data, layout), layout.cells.tolist()
+    return [counts[ends[t] : ends[t + 1]].reshape([data.sizes[j] for j in scope]) for t, scope in enumerate(scopes)]
 
 
-def _count(codes: Ints, weights: Floats, scopes: list[list[int]], sizes: list[int]) -> list[Floats]:
-    layout = lay_out(scopes, sizes)
-    counts = np.zeros(layout.cells[-1])
-    add_to_cells(codes, weights, layout, counts)
-    ends = layout.cells.tolist()
-    return [counts[ends[t] : ends[t + 1]].reshape([sizes[j] for j in scope]) for t, scope in enumerate(scopes)]
+def count_cells(data: Training, layout: Layout) -> Floats:
+    """`count_codes` for rows that are dense or spread."""
+    return data.summed(lambda part: count_codes(cast(Ints, part.codes), part.weights, layout), np.add)
+
+
+def count_codes(codes: Ints, weights: Floats, layout: Layout) -> Floats:
+    """The weight in each cell of some tables."""
+
+    def counted(tables: slice) -> Floats:
+        ends = slice(tables.start, tables.stop + 1)
+        own = layout._replace(starts=layout.starts[ends], cells=layout.cells[ends] - layout.cells[tables.start] + 1)
+        counts = np.zeros(own.cells[-1])
+        add_to_cells(codes, weights, own, counts)
+        return counts[1:] if tables.start else counts  # each thread has a spare cell of its own
+
+    work = (n_tables := len(layout.cells) - 1) * len(weights)
+    parts = thread_map(counted, spans(n_tables, work) or [slice(0, 0)], work)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _count_sparse(data: Training, codes: SparseCodes, scope: list[int], class_totals: Array) -> Floats:
     """An attribute by class needs only the stored entries; any other group has its own columns spread out."""
     sizes = [data.sizes[j] for j in scope]
     if scope[:-1] != [len(data.sizes) - 1]:
-        return _count(dense_block(codes, scope), data.weights, [list(range(len(scope)))], sizes)[0]
+        layout = lay_out([range(len(scope))], sizes)
+        return count_codes(dense_block(codes, scope), data.weights, layout)[1:].reshape(sizes)
     matrix, j = codes.by_variable, scope[1]
     entries = slice(matrix.indptr[j], matrix.indptr[j + 1])
     rows, width = matrix.indices[entries], sizes[1] + 1  # the extra column takes the gaps

@@ -1,5 +1,7 @@
 """Mutual information and conditional mutual information, in nats."""
 
+from collections.abc import Callable
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
@@ -7,9 +9,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
-from pgm_classifiers.learning.counts import add_to_cells, count
+from pgm_classifiers.learning.counts import count, count_cells, count_codes
 from pgm_classifiers.learning.training import Training
-from pgm_classifiers.limits import PAIRED_COLUMNS, TABLE_CELLS, LimitError
+from pgm_classifiers.limits import PAIRED_COLUMNS, PASS_CELLS, TABLE_CELLS, LimitError
 from pgm_classifiers.parallel import kernel, spans, thread_map
 from pgm_classifiers.variables.cells import Layout
 from pgm_classifiers.variables.codes import BLOCK_CELLS, SparseCodes, dense_block
@@ -78,16 +80,27 @@ def pair_dependence(data: Training) -> Dependence:
             first, second = left[first], right[second]
             pairs = np.searchsorted(lines, first), np.searchsorted(lines, second)
             codes = dense_block(data.codes, lines) if isinstance(data.codes, SparseCodes) else data.codes
-            part = dependence_given_last(codes, data.weights, ints(data.sizes)[lines], *pairs)
+            if data.spread is None:
+                part = dependence_given_last(codes, data.weights, ints(data.sizes)[lines], *pairs)
+            else:
+                part = _dependence(partial(count_cells, data), None, ints(data.sizes), *pairs)
             found[:, first, second] = found[:, second, first] = part
     return Dependence(*found)
 
 
 def dependence_given_last(codes: Ints, weights: Floats, sizes: Ints, first: Ints, second: Ints) -> Dependence:
     """For pairs of lines of `codes`, their dependence given the last line."""
+    return _dependence(partial(count_codes, codes, weights), len(weights), sizes, first, second)
+
+
+def _dependence(
+    counter: Callable[[Layout], Floats], n_rows: int | None, sizes: Ints, first: Ints, second: Ints
+) -> Dependence:
+    """Rows in memory are counted a cacheful of cells at a time. For others, with no `n_rows`, each batch is a pass."""
     cells = sizes[-1] * sizes[first] * sizes[second]
     fitting = np.flatnonzero(cells <= TABLE_CELLS)
-    work = len(fitting) * len(weights) + int(cells[fitting].sum())
+    work = 0 if n_rows is None else len(fitting) * n_rows + int(cells[fitting].sum())
+    at_once = PASS_CELLS if n_rows is None else _CELLS_AT_ONCE
     found = np.zeros((3, len(first)))
     found[0] = np.nan
 
@@ -96,18 +109,13 @@ def dependence_given_last(codes: Ints, weights: Floats, sizes: Ints, first: Ints
         shapes = sizes[variables]
         strides = np.column_stack([shapes[:, 1] * shapes[:, 2], shapes[:, 2], np.ones_like(pairs)])
         starts = np.cumsum(np.append(1, cells[pairs]))
-        counts = np.zeros(starts[-1])
-        add_to_cells(
-            codes, weights, Layout(3 * np.arange(len(pairs) + 1), variables.ravel(), strides.ravel(), starts), counts
-        )
+        counts = counter(Layout(3 * np.arange(len(pairs) + 1), variables.ravel(), strides.ravel(), starts))
         found[:, pairs] = _measure(counts, starts, shapes)
 
     batches = [
         batch
         for span in spans(len(fitting), work)
-        for batch in np.split(
-            fitting[span], 1 + np.flatnonzero(np.diff(np.cumsum(cells[fitting[span]]) // _CELLS_AT_ONCE))
-        )
+        for batch in np.split(fitting[span], 1 + np.flatnonzero(np.diff(np.cumsum(cells[fitting[span]]) // at_once)))
     ]
     thread_map(measure_pairs, batches, work)
     return Dependence(*found)

@@ -7,6 +7,8 @@ distribution, which says nothing about the class. The shares are those with the 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 from scipy import sparse
@@ -41,7 +43,8 @@ def with_best_shares(model: Model, data: Training) -> Model:
     if len(nodes) <= WIDE or np.count_nonzero(model.nodes[model.target].counts) < 2:
         return model
     estimates = [_estimate(model, node) for node in nodes]
-    shares = _best_shares(_LeftOut(nodes, estimates, _judges(data), model.nodes[model.target].counts), len(nodes))
+    totals = model.nodes[model.target].counts
+    shares = _best_shares(_LeftOut(nodes, estimates, _judges(data, totals), totals), len(nodes))
     mixed = (_mixed(*parts) for parts in zip(nodes, estimates, shares, strict=True))
     return replace(model.with_nodes(*mixed), shares={n.family.name: s for n, s in zip(nodes, shares, strict=True)})
 
@@ -63,16 +66,32 @@ def _mixed(node: Node, estimate: Estimate, share: float) -> Node:
     return Node(node.family, overall + share * (estimate.table - overall), node.counts)
 
 
-def _judges(data: Training) -> Training:
+def _judges(data: Training, totals: Floats) -> Training:
     """The distinct rows. Of a large table, so many from each class, weighted to stand for all of it."""
-    data = distinct_rows(data)
-    classes, totals = data.classes, np.bincount(data.classes, data.weights)
-    rank = np.arange(len(classes)) - np.searchsorted(classes, classes)
-    if len(classes) <= _JUDGING_ROWS:
+    quota = max(_FEWEST_IN_A_CLASS, _JUDGING_ROWS // int(np.count_nonzero(totals)))
+    data, thinned = data.summed(partial(_first_rows, quota), partial(_first_of_both, quota))
+    if not thinned:
         return data
-    weights = data.weights * (rank < max(_FEWEST_IN_A_CLASS, _JUDGING_ROWS // int(np.count_nonzero(totals))))
+    classes, weights = data.classes, data.weights
     scale = totals[classes] / np.bincount(classes, weights)[classes] * weights.sum() / totals.sum()
-    return data.reweighted(weights * scale)
+    return replace(data, weights=weights * scale)
+
+
+def _first_rows(quota: int, data: Training, thinned: bool = False) -> tuple[Training, bool]:
+    """The distinct rows, and whether they were too many and only each class's first in the order of their hashes stay.
+
+    The first rows of a whole table are among the first of its parts.
+    """
+    data = distinct_rows(data)
+    if len(data.weights) <= _JUDGING_ROWS and not thinned:
+        return data, False
+    rank = np.arange(len(data.weights)) - np.searchsorted(data.classes, data.classes)
+    return data.reweighted(data.weights * (rank < quota)), True
+
+
+def _first_of_both(quota: int, *both: tuple[Training, bool]) -> tuple[Training, bool]:
+    codes, weights = np.hstack([cast(Ints, own.codes) for own, _ in both]), np.hstack([own.weights for own, _ in both])
+    return _first_rows(quota, replace(both[0][0], codes=codes, weights=weights), any(thinned for _, thinned in both))
 
 
 class _LeftOut:

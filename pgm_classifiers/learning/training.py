@@ -1,22 +1,24 @@
 """Training rows, read and encoded."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.learning.settling import settle
 from pgm_classifiers.messages import listing, warn
-from pgm_classifiers.parallel import thread_map
+from pgm_classifiers.streaming.groups import Selection
+from pgm_classifiers.streaming.parts import Result
 from pgm_classifiers.variables.cells import cells_with_gaps
 from pgm_classifiers.variables.codes import Codes, dense_block, take_rows, with_line
-from pgm_classifiers.variables.discovery import IDENTIFIER, Reading, Sample, read_samples
+from pgm_classifiers.variables.discovery import IDENTIFIER, Reading
 from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.labels import Labels, label_array, read_labels, read_weights
-from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
+from pgm_classifiers.variables.table import Table
 from pgm_classifiers.variables.variable import GAP, Name, Variable, as_state, case_groups, in_order, unused
 
 
@@ -50,9 +52,19 @@ class Rows:
         return name
 
 
+class Spread(NamedTuple):
+    """Rows that lie in many parts, and how to encode those of one."""
+
+    selection: Selection
+    encode: Callable[[Table, Ints, Floats], "Training"]
+
+
 @dataclass(frozen=True)
 class Training:
-    """Encoded rows: `codes` has a line for each of `variables`, and the target comes last."""
+    """Encoded rows: `codes` has a line for each of `variables`, and the target comes last.
+
+    Rows that are `spread` have no codes, and only the sum of `weights` means anything: they are reached by `summed`.
+    """
 
     variables: dict[Name, Variable]
     codes: Codes
@@ -61,6 +73,14 @@ class Training:
     columns: tuple[Name, ...]
     left_out: dict[Name, str]
     named: bool
+    spread: Spread | None = None
+
+    def summed(self, job: Callable[["Training"], Result], add: Callable[[Result, Result], Result]) -> Result:
+        """What `job` finds in the rows: in all of them at once, or else in each part, added up."""
+        if self.spread is None:
+            return job(self)
+        encode = self.spread.encode
+        return self.spread.selection.summed(lambda chunk: job(encode(*chunk)), add)
 
     @cached_property
     def names(self) -> list[Name]:
@@ -137,74 +157,30 @@ def encode_rows(
     target_variable = _target_variable(target, known.get(target), examples)
     codes_of_y = rows.labels.codes(target_variable)
     wanted = {*known, *(table.names if discover is None else discover)} - {target}
-    found = _settle([name for name in table.names if name in wanted], rows, codes_of_y, reading, known)
+    names = [name for name in table.names if name in wanted]
+    found = settle(names, table, codes_of_y, rows.weights, reading, known)
     left_out = {name: reason for name, reason in found.items() if isinstance(reason, str)}
     variables = {name: item for name, item in found.items() if isinstance(item, Variable)}
     variables |= {name: item for name, item in known.items() if name not in found and name != target}
     variables[target] = target_variable
     encoder = Encoder(list(variables.values()), any_case=False, skip=[target])
-    codes = encoder.encode(table)
-    _refuse_unknown(rows, variables, encoder.unknown_cells(codes))
+    no_rows = np.zeros((len(variables), 0), encoder.dtype)
+    data = Training(
+        variables, no_rows, np.zeros(0), label_array(target_variable, examples), table.names, left_out, table.named
+    )
+    if (selection := Selection.of(table, codes_of_y, rows.weights)) is None:
+        data = _encoded(data, encoder, table, codes_of_y, rows.weights)
+    else:
+        data = replace(data, weights=rows.weights, spread=Spread(selection, partial(_encoded, data, encoder)))
     _report_left_out(left_out)
     _report_near_twins(item for name, item in variables.items() if not item.declared and item != known.get(name))
-    labels = label_array(target_variable, examples)
-    return Training(
-        variables,
-        with_line(codes, len(variables) - 1, codes_of_y),
-        rows.weights,
-        labels,
-        table.names,
-        left_out,
-        table.named,
-    )
+    return data
 
 
-def _settle(
-    names: list[Name], rows: Rows, classes: Ints, reading: Reading, known: Mapping[Name, Variable]
-) -> dict[Name, Variable | str]:
-    """Each column's variable, or why it has none. Only cuts depend on the class, so a memo may hold the others."""
-    table = rows.table
-    memo: dict[Name, Variable | str] = {}
-    if isinstance(table, ExtendedTable) and isinstance(table.plain, TakenRows):
-        whole = _settled_whole(table.plain, reading)
-        memo = {name: item for name, item in whole.items() if name not in known and not _has_cuts(item)}
-        binned = {name: reading.default_rule for name, item in whole.items() if _has_cuts(item)}
-        reading = replace(reading, rules=binned | reading.rules)
-    elif isinstance(table, ExtendedTable) and not known:
-        if table.memo.get("reading") != reading or not np.array_equal(table.memo["weights"], rows.weights):
-            table.memo.update(reading=reading, weights=rows.weights, found={})
-        memo = table.memo["found"]
-    found = _discovered([name for name in names if name not in memo], table, classes, rows.weights, reading, known)
-    memo.update({name: item for name, item in found.items() if not _has_cuts(item)})
-    return {name: found[name] if name in found else memo[name] for name in names}
-
-
-def _settled_whole(part: TakenRows, reading: Reading) -> dict[Name, Variable | str]:
-    """What kind of column each is, and its states, is judged on all rows: a few could mislead."""
-    memo, whole = part.whole_memo, part.whole
-    if memo.get("reading") != reading:
-        no_class = np.zeros(whole.n_rows, np.int32)
-        memo.update(reading=reading, found=_discovered(whole.names, whole, no_class, memo["weights"], reading, {}))
-    return memo["found"]
-
-
-def _discovered(
-    names: Sequence[Name],
-    table: Table,
-    classes: Ints,
-    weights: Floats,
-    reading: Reading,
-    known: Mapping[Name, Variable],
-) -> dict[Name, Variable | str]:
-    def settle(sample: Sample) -> Variable | str:
-        return reading.extend(known[sample.name], sample) if sample.name in known else reading.discover(sample)
-
-    samples, work = read_samples(table, names, classes, weights), table.column_work * len(names) // table.n_columns
-    return dict(zip(names, thread_map(settle, samples, work), strict=True))
-
-
-def _has_cuts(item: Variable | str) -> bool:
-    return isinstance(item, Variable) and item.cuts is not None
+def _encoded(data: Training, encoder: Encoder, table: Table, classes: Ints, weights: Floats) -> Training:
+    codes = encoder.encode(table)
+    _refuse_unknown(table, weights, data.variables, encoder.unknown_cells(codes))
+    return replace(data, codes=with_line(codes, len(data.variables) - 1, classes), weights=weights)
 
 
 def _target_variable(name: Name, known: Variable | None, examples: list[Array]) -> Variable:
@@ -217,13 +193,13 @@ def _target_variable(name: Name, known: Variable | None, examples: list[Array]) 
     return Variable(name, in_order(states))
 
 
-def _refuse_unknown(rows: Rows, variables: dict[Name, Variable], unknown: dict[Name, Ints]) -> None:
+def _refuse_unknown(table: Table, weights: Floats, variables: dict[Name, Variable], unknown: dict[Name, Ints]) -> None:
     for name, where in unknown.items():
-        for row in where[rows.weights[where] > 0][:1].tolist():
+        for row in where[weights[where] > 0][:1].tolist():
             variable = variables[name]
             valid = "It takes numbers." if variable.cuts is not None else f"Its states are {listing(variable.states)}."
             raise ValueError(
-                f"Column {name!r} holds {rows.table.cell(row, name)!r} in {rows.table.row_name(row)}, "
+                f"Column {name!r} holds {table.cell(row, name)!r} in {table.row_name(row)}, "
                 f"which the table of {name!r} lacks. {valid}"
             )
 

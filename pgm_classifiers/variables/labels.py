@@ -49,7 +49,7 @@ def read_labels(y: Any, table: Table) -> Labels:
     if (index < 0).any():
         raise ValueError(
             f"Input y contains NaN: {table.row_name(int(np.argmin(index)))} has no class "
-            f"({(index < 0).sum():,} such rows in all). Fill those rows in or drop them."
+            f"({table.rows_among(index < 0):,} such rows in all). Fill those rows in or drop them."
         )
     return Labels(getattr(y, "name", None), class_values(distinct, "y"), index)
 
@@ -72,6 +72,13 @@ def read_weights(sample_weight: Any, table: Table) -> Floats:
     """One frequency for each row."""
     if sample_weight is None:
         return np.ones(table.n_rows)
+    weights = checked_weights(sample_weight, table)
+    if not weights.any():
+        raise ValueError("Every sample weight is zero; at least one must be positive.")
+    return weights
+
+
+def checked_weights(sample_weight: Any, table: Table) -> Floats:
     weights = np.array(sample_weight, np.float64)
     if weights.ndim == 0:
         weights = np.full(table.n_rows, weights)
@@ -81,8 +88,6 @@ def read_weights(sample_weight: Any, table: Table) -> Floats:
         raise ValueError(
             f"sample_weight is {weights[bad[0]]} in {table.row_name(int(bad[0]))}; weights are finite and not negative."
         )
-    if not weights.any():
-        raise ValueError("Every sample weight is zero; at least one must be positive.")
     return weights
 
 

@@ -12,6 +12,7 @@ from pgm_classifiers.arrays import Array, Ints, ints, offsets
 from pgm_classifiers.variables.hierarchy import Hierarchy, Place
 from pgm_classifiers.variables.path_labels import LEVELS, Form, PathLabels, level_rows
 from pgm_classifiers.variables.path_tree import PathTree
+from pgm_classifiers.variables.table import Table
 from pgm_classifiers.variables.variable import as_state, in_order
 
 
@@ -28,10 +29,12 @@ class PathClasses:
     written: dict[int, Any]
 
     @classmethod
-    def of(cls, hierarchy: Hierarchy, labels: PathLabels, used: Array) -> tuple["PathClasses", list[list[int]]]:
+    def of(
+        cls, hierarchy: Hierarchy, labels: PathLabels, used: Array, table: Table
+    ) -> tuple["PathClasses", list[list[int]]]:
         """The classes, and the ends that each of the distinct labels may mean; none for one that is not `used`."""
         style, located = labels.located(hierarchy)
-        places = [_only(hierarchy, own, labels, number) for number, own in enumerate(located)]
+        places = [_only(hierarchy, own, labels, number, table) for number, own in enumerate(located)]
         stops = {
             place.node for place, kept in zip(places, used, strict=True) if kept and hierarchy.children[place.node]
         }
@@ -113,15 +116,15 @@ def _array(values: Sequence[Any]) -> Array:
     return array
 
 
-def _only(hierarchy: Hierarchy, places: list[Place], labels: PathLabels, number: int) -> Place:
+def _only(hierarchy: Hierarchy, places: list[Place], labels: PathLabels, number: int, table: Table) -> Place:
     """A row's one label. It may come with its ancestors."""
     nodes = hierarchy.most_specific([place.node for place in places])
     if len(nodes) != 1:
-        row = int(np.argmax(labels.index == number))
+        row = table.row_name(int(np.argmax(labels.index == number)))
         if not nodes:
-            raise ValueError(f"The label at position {row} of y is blank. Fill such rows in or drop them.")
+            raise ValueError(f"The label of {row} is blank. Fill such rows in or drop them.")
         raise ValueError(
-            f"The row at position {row} of y has several labels, such as {hierarchy.ids[nodes[0]]!r} and "
+            f"In {row} y has several labels, such as {hierarchy.ids[nodes[0]]!r} and "
             f"{hierarchy.ids[nodes[1]]!r}. Use HierarchicalMultiLabel (--model hierarchical-multilabel)."
         )
     return next(place for place in places if place.node == nodes[0])

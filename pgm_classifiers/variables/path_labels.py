@@ -11,7 +11,7 @@ from scipy import sparse
 from pgm_classifiers.arrays import Array, Ints
 from pgm_classifiers.variables.hierarchy import STYLES, Hierarchy, Place, Steps
 from pgm_classifiers.variables.labels import class_values, one_dimensional
-from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.table import Table, blank_table
 from pgm_classifiers.variables.variable import Name, as_state
 
 AND = "@"
@@ -63,9 +63,10 @@ def read_paths(y: Any, separator: str, several: bool, table: Table | None = None
         raise ValueError(
             f"X has {table.n_rows:,} rows and y has {len(found.index):,}: inconsistent numbers of samples."
         )
-    if (gaps := np.flatnonzero(found.index < 0)).size:
-        row = f"row {gaps[0]}" if table is None else table.row_name(int(gaps[0]))
-        raise ValueError(f"Input y contains NaN: {row} has no class ({len(gaps):,} such rows in all).")
+    if (gaps := found.index < 0).any():
+        table = table or blank_table(len(gaps))
+        row, n_rows = table.row_name(int(gaps.argmax())), table.rows_among(gaps)
+        raise ValueError(f"Input y contains NaN: {row} has no class ({n_rows:,} such rows in all).")
     return found
 
 

@@ -16,6 +16,11 @@ from pgm_classifiers.parallel import kernel, spans, thread_map
 from pgm_classifiers.variables.columns import Column, Levels, as_numbers, read_column
 from pgm_classifiers.variables.variable import Name, as_state
 
+NEEDS_ALL_ROWS = (
+    "needs all rows at once, and a Dask DataFrame is never gathered unasked. Give it X.compute(), or a sample that "
+    "fits in memory."
+)
+
 
 class Table:
     """Rows and named columns. Columns that came without names are called `names`, or else x0, x1, ..."""
@@ -87,6 +92,10 @@ class Table:
     def row_name(self, row: int) -> str:
         """How a message refers to a row: by its label in a DataFrame, else by its position."""
         return f"row {as_state(self.data.index[row]) if self.named else self._first_row + row!r}"
+
+    def rows_among(self, chosen: Array) -> int:
+        """How many of the user's rows a mask over this table's stands for."""
+        return int(chosen.sum())
 
     def rows(self, span: slice) -> "Table":
         """Some consecutive rows. Messages still name them as rows of the whole."""
@@ -188,6 +197,15 @@ def as_table(X: Any, names: Sequence[Name] | None = None) -> Table:
     return X if isinstance(X, Table) else Table(X, names)
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def refuse_dask(owner: str, *tables: Any) -> None:
+    if any(map(is_dask, tables)):
+        raise ValueError(f"{owner} {NEEDS_ALL_ROWS}")
+
+
 def blank_table(n_rows: int) -> Table:
     """Rows with no columns, to check labels and weights against."""
     return Table(np.empty((n_rows, 0)))
@@ -205,6 +223,7 @@ def one_row(row: Any, named: bool) -> Any:
 def _two_dimensional(data: Any) -> Any:
     if isinstance(data, pd.DataFrame):
         return data
+    refuse_dask("This", data)
     if isinstance(data, Mapping) and not sparse.issparse(data):
         return pd.DataFrame(dict(data) if any(map(pd.api.types.is_list_like, data.values())) else [dict(data)])
     if isinstance(data, list) and data and isinstance(data[0], Mapping):

@@ -285,7 +285,7 @@ def test_impossible_evidence_names_the_row(method):
         ({"hierarchy": DIAMOND}, ["p", "a/q"], "'a/q' is not in the hierarchy. Below 'a' are 'x', 'p'"),
         ({"hierarchy": ["a/x", "b/x"]}, ["a/x", "x"], "could be any of 'a/x', 'b/x'"),
         ({}, ["a", None], "row 1 has no class"),
-        ({}, ["a", " "], "position 1 of y is blank"),
+        ({}, ["a", " "], "label of row 1 is blank"),
         ({}, ["a//b", "a"], "'a//b' skips a level"),
         ({}, ["a@b", "a"], "HierarchicalMultiLabel"),
         ({}, ["a"], "2 rows and y has 1"),

@@ -1,0 +1,103 @@
+"""Which values each column of a long table has, and in how many rows: all that its variable depends on but the cuts."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgm_classifiers.arrays import Array, Floats
+from pgm_classifiers.limits import STREAMED_STATES
+from pgm_classifiers.streaming.groups import Chunk, Selection
+from pgm_classifiers.variables.columns import Levels, read_column
+from pgm_classifiers.variables.discovery import Sample
+from pgm_classifiers.variables.variable import Name
+
+MOST_NUMBERS = 4096
+"""The distinct values that are kept of a numeric column."""
+
+
+class Census(NamedTuple):
+    """``rows[i]`` rows have ``values[i]``. A `partial` census holds only some of the values.
+
+    Of numbers it holds those with the lowest hashes: a fair sample that does not depend on the order of the rows.
+    `low` and `high` are the extremes of all numbers, and `observed` is the number of rows that have one.
+    """
+
+    values: Array
+    rows: Floats
+    gaps: float
+    observed: float
+    low: float = np.inf
+    high: float = -np.inf
+    partial: bool = False
+    listed: bool = False
+    ordered: bool = False
+
+    def sample(self, name: Name) -> Sample:
+        """A short column that has the same states, and identifies rows if the long one does."""
+        values, rows = self.values, np.append(self.rows, self.gaps)
+        if self.listed:
+            index = np.append(np.arange(len(values)), -1)
+            return Sample(name, Levels(values.tolist(), index, True, self.ordered), 0 * index, rows)
+        whole = values.dtype != object and (values == np.floor(values)).all()
+        if whole and self.partial and self.high - self.low + 1 == self.observed:  # it may count the rows
+            values = self.low + np.arange(len(values))
+        if self.gaps:
+            values = np.fromiter([*values.tolist(), None], object)
+        return Sample(name, read_column(name, values), np.zeros(len(values), np.int32), rows[: len(values)])
+
+
+def take_census(selection: Selection, names: Sequence[Name], codes: Collection[Name]) -> dict[Name, Census]:
+    """The census of some columns. Numbers that are `codes` are kept as text is."""
+    known, key = selection.whole.censuses, (selection.entries.keys.tobytes(), frozenset(codes))
+    if key not in known:
+        known.clear()
+    found = known.setdefault(key, {})
+    if new := [name for name in names if name not in found]:
+        most = [STREAMED_STATES if name in codes else MOST_NUMBERS for name in new]
+        found.update(zip(new, selection.summed(partial(_take, new, most), partial(_add, most)), strict=True))
+    return {name: found[name] for name in names}
+
+
+def _take(names: Sequence[Name], most: Sequence[int], chunk: Chunk) -> list[Census]:
+    weights = chunk.weights
+    rows = weights if (weights == np.floor(weights)).all() else (weights > 0).astype(np.float64)
+    return [_cut_down(_of_column(chunk, name, rows), limit) for name, limit in zip(names, most, strict=True)]
+
+
+def _of_column(chunk: Chunk, name: Name, weights: Floats) -> Census:
+    values, cells, listed, ordered = chunk.table.part.columns[name]
+    index, values = pd.factorize(cells[chunk.table.taken]) if values is None else (cells[chunk.table.taken], values)
+    counts = np.bincount(np.add(index, 1, dtype=np.intp), weights, len(values) + 1).astype(np.float64)
+    kept = (counts[1:] > 0) | listed
+    values = np.asarray(values)[kept]
+    low, high = (np.inf, -np.inf) if values.dtype == object or not len(values) else (values.min(), values.max())
+    return Census(
+        values, counts[1:][kept], counts[0], counts[1:].sum(), float(low), float(high), False, listed, ordered
+    )
+
+
+def _add(most: Sequence[int], left: list[Census], right: list[Census]) -> list[Census]:
+    return [_cut_down(_sum(*pair), limit) for *pair, limit in zip(left, right, most, strict=True)]
+
+
+def _sum(left: Census, right: Census) -> Census:
+    filled = [own.values for own in (left, right) if len(own.values)]  # an empty column's type says nothing
+    index, values = pd.factorize(np.concatenate(filled or [left.values]))
+    rows = np.bincount(index, np.append(left.rows, right.rows)).astype(np.float64)
+    totals = left.gaps + right.gaps, left.observed + right.observed
+    flags = left.partial or right.partial, left.listed or right.listed, left.ordered or right.ordered
+    return Census(values, rows, *totals, min(left.low, right.low), max(left.high, right.high), *flags)
+
+
+def _cut_down(census: Census, most_numbers: int) -> Census:
+    values = census.values
+    if len(values) <= (STREAMED_STATES if values.dtype == object else most_numbers):
+        return census
+    if values.dtype == object:
+        kept = np.arange(STREAMED_STATES)
+    else:
+        kept = np.argpartition(pd.util.hash_array(values + 0.0), most_numbers)[:most_numbers]
+    return census._replace(values=values[kept], rows=census.rows[kept], partial=True)

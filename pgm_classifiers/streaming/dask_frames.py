@@ -1,0 +1,102 @@
+"""Dask's DataFrames: their partitions as parts, and predictions that stay partitioned."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from functools import reduce, wraps
+from typing import Any, TypeVar, cast
+
+import pandas as pd
+
+from pgm_classifiers.parallel import spans
+from pgm_classifiers.streaming.part_file import PartFile
+from pgm_classifiers.streaming.parts import Part, Parts, Result
+from pgm_classifiers.variables.table import is_dask
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+_ADDED_AT_ONCE = 8
+_SAME_FRAME = "Take them from one DataFrame, as in fit(frame[columns], frame['class'])."
+
+
+class ClusterParts:
+    """Parts that a cluster's workers hold. Those of a lost worker are made again from their source."""
+
+    def __init__(self, client: Any, parts: list[Any]) -> None:
+        self._client, self._parts = client, client.persist(parts)
+
+    def summed(self, job: Callable[[Part], Result], add: Callable[[Result, Result], Result]) -> Result:
+        from dask import delayed
+
+        shared = delayed([job], traverse=False)  # sent to each worker once
+        found = [delayed(_run)(shared, part) for part in self._parts]
+        while len(found) > 1:
+            found = [delayed(reduce)(add, found[span]) for span in spans(len(found), 0, longest=_ADDED_AT_ONCE)]
+        return self._client.compute(found[0]).result()
+
+
+def dask_parts(X: Any, y: Any, sample_weight: Any) -> Parts:
+    """The partitions, packed by the workers of the current client. Without a client they are packed to disk."""
+    from dask import compute, delayed
+    from distributed import default_client
+
+    if not hasattr(X, "columns"):
+        raise ValueError(f"Of Dask's collections X must be a DataFrame; got {type(X).__name__}.")
+    given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
+    for name, frame in given.items():
+        if not (is_dask(frame) and hasattr(frame, "divisions") and frame.npartitions == X.npartitions):
+            raise ValueError(f"{name} must be a Dask Series or DataFrame with X's partitions. {_SAME_FRAME}")
+    # Optimising them one by one would join Parquet's partitions differently for each.
+    partitions = zip(*(frame.to_delayed(optimize_graph=False) for frame in given.values()), strict=True)
+    parts = [delayed(_part)(*frames) for frames in partitions]
+    try:
+        client = default_client()
+    except ValueError:
+        file = PartFile()
+        compute([delayed(file.put, pure=False)(*numbered) for numbered in enumerate(parts)], scheduler="threads")
+        return file
+    return ClusterParts(client, parts)
+
+
+def by_partition(method: Method) -> Method:
+    """Let a method of prediction take a Dask DataFrame. The result is then Dask's too, with X's index."""
+
+    @wraps(method)
+    def predict(self: Any, X: Any, *arguments: Any, **options: Any) -> Any:
+        if not (is_dask(X) and hasattr(X, "columns")):
+            return method(self, X, *arguments, **options)
+        from dask import delayed
+
+        if any(isinstance(other, pd.DataFrame) or is_dask(other) for other in (*arguments, *options.values())):
+            raise ValueError("With a Dask DataFrame, known must be a dict of labels that hold for every row.")
+        call = deepcopy(self), method.__name__, arguments, options  # it runs later, when `self` may have changed
+        shared, empty = delayed([call], traverse=False), _predicted(X._meta, [call], None)
+        if isinstance(empty, list):
+            return [X.map_partitions(_predicted, shared, place, meta=own) for place, own in enumerate(empty)]
+        return X.map_partitions(_predicted, shared, None, meta=empty)
+
+    return cast(Method, predict)
+
+
+def _run(shared: list[Callable[[Part], Result]], part: Part) -> Result:
+    return shared[0](part)
+
+
+def _part(X: pd.DataFrame, *others: Any) -> Part:
+    if not all(other.index.equals(X.index) for other in others):
+        raise ValueError(f"X, y and any weights have other rows in one of their partitions. {_SAME_FRAME}")
+    return Part.of(X, *others)
+
+
+def _predicted(X: pd.DataFrame, shared: list[Any], place: int | None) -> Any:
+    """What the method gives for one partition, with names; of a list for several labels, the one at `place`."""
+    classifier, method, arguments, options = shared[0]
+    found = getattr(classifier, method)(X, *arguments, **options)
+    if isinstance(found, list):
+        tables = [pd.DataFrame(shares, X.index, own) for shares, own in zip(found, classifier.classes_, strict=True)]
+        return tables if place is None else tables[place]
+    if isinstance(found, pd.DataFrame):
+        return found
+    if found.ndim == 1:
+        return pd.Series(found, X.index, found.dtype, getattr(classifier, "target_", None))
+    columns = getattr(classifier, "labels_", None) if method == "predict" else classifier.classes_
+    return pd.DataFrame(found, X.index, columns, found.dtype)

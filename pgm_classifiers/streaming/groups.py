@@ -1,0 +1,125 @@
+"""A long table as the classifiers see it: one row for each distinct row of y.
+
+A weight equals repeated rows, so whatever is learned from y alone, such as a chain's graph or which rows each node of a
+hierarchy gets, is learned from these few rows and their weights. Only the attributes need a pass over the parts.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.limits import LABEL_GROUP_CELLS, LimitError
+from pgm_classifiers.streaming.parts import Groups, Part, PartRows, Parts, Result
+from pgm_classifiers.variables.columns import Levels
+from pgm_classifiers.variables.table import NEEDS_ALL_ROWS, ExtendedTable, Table, TakenRows
+from pgm_classifiers.variables.variable import Name, as_state
+
+
+class GroupedTable(Table):
+    """Each row stands for all those of `parts` that have its ``groups.labels``, and weighs ``groups.weights``."""
+
+    sparse = numbers = None
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts, self.named = parts, True
+        self.names, self.groups = parts.summed(_survey, _joined)
+        self.positions = {name: position for position, name in enumerate(self.names)}
+        self.n_rows, self.n_columns = len(self.groups.keys), len(self.names)
+        self.censuses: dict[Any, Any] = {}
+
+    @property
+    def data(self) -> Any:
+        raise ValueError(f"This {NEEDS_ALL_ROWS}")
+
+    def row_name(self, row: int) -> str:
+        return f"row {as_state(self.groups.labels.index[row])!r}"
+
+    def rows_among(self, chosen: Array) -> int:
+        return int(self.groups.sizes[chosen].sum())
+
+
+class Chunk(NamedTuple):
+    """The rows of one part that a classifier learns from."""
+
+    table: PartRows
+    classes: Ints
+    weights: Floats
+
+
+class _Entries(NamedTuple):
+    """Sorted by key: the rows of group ``keys[i]`` count ``shares[i]`` times for the class ``classes[i]``."""
+
+    keys: Array
+    shares: Floats
+    classes: Ints
+    extra: dict[Name, Levels]
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """What one classifier learns from: some groups of a `whole` table, each with a class and any extra columns."""
+
+    whole: GroupedTable
+    entries: _Entries
+
+    @classmethod
+    def of(cls, table: Table, classes: Ints, weights: Floats) -> "Selection | None":
+        """None if the table's rows are just what they seem."""
+        plain, extra = (table.plain, table.extra) if isinstance(table, ExtendedTable) else (table, {})
+        whole = plain.whole if isinstance(plain, TakenRows) else plain
+        if not isinstance(whole, GroupedTable):
+            return None
+        groups = plain.taken if isinstance(plain, TakenRows) else np.arange(whole.n_rows)
+        kept = np.flatnonzero(weights)
+        kept = kept[np.argsort(whole.groups.keys[groups[kept]], kind="stable")]
+        keys, totals = whole.groups.keys[groups[kept]], whole.groups.weights[groups[kept]]
+        extra = {name: replace(levels, index=levels.index[kept]) for name, levels in extra.items()}
+        return cls(whole, _Entries(keys, weights[kept] / totals, classes[kept].astype(np.int32), extra))
+
+    def summed(self, job: Callable[[Chunk], Result], add: Callable[[Result, Result], Result]) -> Result:
+        return self.whole.parts.summed(partial(_on_chunk, self.entries, job), add)
+
+
+def _survey(part: Part) -> tuple[tuple[Name, ...], Groups]:
+    return tuple(part.columns), part.groups
+
+
+def _joined(*surveys: tuple[tuple[Name, ...], Groups]) -> tuple[tuple[Name, ...], Groups]:
+    names = surveys[0][0]
+    labels, keys, sizes, weights = zip(*([own for _, own in surveys if len(own.keys)] or [surveys[0][1]]), strict=True)
+    index, distinct = pd.factorize(np.concatenate(keys))
+    first = pd.concat(labels)[~pd.Index(index).duplicated()]
+    if first.size > LABEL_GROUP_CELLS:
+        raise LimitError(
+            f"y has more than {len(first):,} distinct rows, with {first.size:,} cells; for rows that are not all in "
+            f"memory the limit is {LABEL_GROUP_CELLS:,}. Use fewer labels, or a sample that fits in memory."
+        )
+    sizes, weights = (np.bincount(index, np.concatenate(own)) for own in (sizes, weights))
+    return names, Groups(first, distinct, sizes.astype(np.int64), weights.astype(np.float64))
+
+
+def _on_chunk(entries: _Entries, job: Callable[[Chunk], Result], part: Part) -> Result:
+    keys, sizes = part.groups.keys, part.groups.sizes
+    first = np.searchsorted(entries.keys, keys)
+    uses = np.searchsorted(entries.keys, keys, "right") - first
+    chosen, lengths = _runs(first, uses), sizes.repeat(uses)
+    taken = slice(None) if (uses == 1).all() else _runs((sizes.cumsum() - sizes).repeat(uses), lengths)
+    weights = entries.shares[chosen].repeat(lengths)
+    if part.weights is not None:
+        weights *= part.weights[taken]
+    extra = {name: replace(own, index=own.index[chosen].repeat(lengths)) for name, own in entries.extra.items()}
+    return job(Chunk(PartRows(part, taken, extra), entries.classes[chosen].repeat(lengths), weights))
+
+
+def _runs(starts: Ints, lengths: Ints) -> Ints:
+    """Several runs of numbers, end to end.
+
+    >>> _runs(np.array([5, 0, 9]), np.array([2, 3, 0])).tolist()
+    [5, 6, 0, 1, 2]
+    """
+    return (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())
