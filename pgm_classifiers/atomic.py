@@ -29,6 +29,8 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         os.replace(draft, target)
     except OSError as error:
+        if error.filename not in (None, str(draft), str(target)):  # the caller was reading another file
+            raise
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)

@@ -61,7 +61,7 @@ def explain_combinations(network: Any, table: Table, codes: Any, fractions: bool
     rivals = network._each_block(
         table, None, False, _MOST_COMBINATIONS, lambda p: (p.search(_MOST_COMBINATIONS)[0], np.ones(1))
     )
-    lines = list(dict.fromkeys(map(tuple, [codes[:, 0].tolist(), *rivals[0][..., 0].T.tolist()])))[:_MOST_COMBINATIONS]
+    lines = list(dict.fromkeys(map(tuple, [codes[:, 0].tolist(), *rivals[..., 0].T.tolist()])))[:_MOST_COMBINATIONS]
     each = [(terms_of(model, evidence | dict(zip(space.names, line, strict=True))), line[0]) for line in lines]
     terms = [
         term._replace(
@@ -116,7 +116,7 @@ def explain_path(model: Any, block: Block, choices: Choices, fractions: bool) ->
 
 def explain_nodes(model: Any, table: Table, fractions: bool) -> Explanation:
     """Every node, from the most probable down: its local probability, that of all its parents, and their product."""
-    hierarchy, shares = model._hierarchy, model._each_block(table, lambda shares: shares[0])[0]
+    hierarchy, shares = model._hierarchy, model._each_block(table, lambda shares: shares[0])
     above = np.array([shares[list(parents) or 0].min() for parents in hierarchy.parents]) * model._together
     local = np.divide(shares, above, out=np.full(len(shares), np.nan), where=above > 0)
     nodes = 1 + np.argsort(-shares[1:], kind="stable")

@@ -1,7 +1,7 @@
 """What every classifier of one class variable shares: its parameters, and prediction from log scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from pgm_classifiers.arrays import Array, Floats
+from pgm_classifiers.blocks import BLOCK_NUMBERS, by_blocks
 from pgm_classifiers.classifiers import asking
 from pgm_classifiers.classifiers.live import Predictor
 from pgm_classifiers.classifiers.outputs import Outputs
@@ -19,6 +20,7 @@ from pgm_classifiers.inference.decisions import cost_matrix, least_cost
 from pgm_classifiers.inference.observations import (
     UNKNOWN_POLICIES,
     Observations,
+    Unknown,
     match_columns,
     require_columns,
     warn_of_unknown,
@@ -37,6 +39,9 @@ from pgm_classifiers.variables.discovery import EMPTY, Reading
 from pgm_classifiers.variables.model import Model
 from pgm_classifiers.variables.table import Table, as_table
 from pgm_classifiers.variables.variable import Name, Variable
+
+_FEWEST_ROWS_AT_ONCE = 2**13
+"""In a shorter block of a wide table, taking the columns apart would be most of the work."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -84,7 +89,7 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
     @by_partition
     def predict(self, X: Any) -> Array:
         """The most probable class of each row or, with ``costs``, the one of least expected cost."""
-        return self.decide(self.predict_proba(X))
+        return self._posteriors(X, log=False, finish=self.decide)
 
     def decide(self, posteriors: Floats) -> Array:
         """What ``predict`` returns for rows whose ``predict_proba`` you have already."""
@@ -164,15 +169,25 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
     def _any_model(self) -> Model:
         return self._predictors()[0].model
 
-    def _posteriors(self, X: Any, log: bool) -> Floats:
-        predictors = self._predictors()
+    def _posteriors(self, X: Any, log: bool, finish: Callable[[Floats], Array] = np.asarray) -> Array:
+        predictors, unknown = self._predictors(), list[dict[Name, Unknown]]()
         model = predictors[0].model
-        rows = Observations(self._table(X, model), self.unknown)
-        scores = self._log_scores(predictors, rows)
-        if (row := normalise(scores, log=log)) is not None:
-            raise self._failure(predictors, rows, row)
-        warn_of_unknown(rows.unknown_values)
-        return scores
+        table = self._table(X, model)
+
+        def run(span: slice) -> Array:
+            rows = Observations(table if span.stop - span.start == table.n_rows else table.rows(span), self.unknown)
+            scores = self._log_scores(predictors, rows)
+            if (row := normalise(scores, log=log)) is not None:
+                raise self._failure(predictors, rows, row)
+            unknown.append(rows.unknown_values)
+            return finish(scores)
+
+        longest = BLOCK_NUMBERS // (len(model.labels) * min(4, len(predictors)))
+        if table.n_rows > _FEWEST_ROWS_AT_ONCE and table.sparse is None:
+            longest = min(longest, max(_FEWEST_ROWS_AT_ONCE, 2 * BLOCK_NUMBERS // max(1, table.n_columns)))
+        result = by_blocks(run, table.n_rows, longest)
+        warn_of_unknown(*unknown)
+        return result
 
     def _failure(self, predictors: list[Predictor], rows: Observations, row: int) -> ValueError:
         """Why a row has no posterior."""

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.arrays import Ints
+from pgm_classifiers.blocks import by_blocks
 from pgm_classifiers.classifiers.outputs import Outputs
 from pgm_classifiers.inference.observations import (
     Unknown,
@@ -18,7 +19,6 @@ from pgm_classifiers.inference.observations import (
     warn_of_unknown,
 )
 from pgm_classifiers.limits import TABLE_CELLS
-from pgm_classifiers.parallel import spans, thread_map
 from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows, one_row
 from pgm_classifiers.variables.variable import Name, respelt
 
@@ -93,14 +93,15 @@ class Compound(Outputs, ClassifierMixin, BaseEstimator):
 
 def each_block(
     table: Table, job: Callable[[Block], Result], cells: int, n_classifiers: int, known: Ints | None = None
-) -> list[Result]:
-    """The results of `job`, which holds about `cells` numbers for each row, for one block of rows after another."""
+) -> Result:
+    """The result of `job`, which holds about `cells` numbers for each row, put together as `by_blocks` does."""
+    unknown: dict[int, dict[Name, Unknown]] = {}
 
-    def run(rows: slice) -> tuple[Result, dict[Name, Unknown]]:
-        block = Block(ExtendedTable(table.rows(rows)), None if known is None else known[:, rows], {})
-        return job(block), block.unknown_values
+    def run(rows: slice) -> Result:
+        labels = None if known is None else known[:, rows]
+        return job(Block(ExtendedTable(table.rows(rows)), labels, unknown.setdefault(rows.start, {})))
 
-    longest, work = min(_MOST_ROWS_AT_ONCE, TABLE_CELLS // cells), table.column_work * n_classifiers
-    results = thread_map(run, spans(table.n_rows, work, longest) or [slice(0, 0)], work)
-    warn_of_unknown(*(unknown for _, unknown in results))
-    return [result for result, _ in results]
+    longest = min(_MOST_ROWS_AT_ONCE, TABLE_CELLS // cells)
+    result = by_blocks(run, table.n_rows, longest, table.column_work * n_classifiers)
+    warn_of_unknown(*(unknown[start] for start in sorted(unknown)))
+    return result

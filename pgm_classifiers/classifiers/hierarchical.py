@@ -103,25 +103,24 @@ class HierarchicalClassifier(OverHierarchy):
     @by_partition
     def predict(self, X: Any) -> Array:
         """Each row's path, in the form that y had."""
-        ends = np.concatenate(self._each_block(self._rows_of(X), self._decide, self._searches))
+        ends = self._each_block(self._rows_of(X), self._decide, self._searches)
         return self._classes.narrowed(self._classes.answers[ends])
 
     @by_partition
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of ``classes_``: the product along its path, summed over its paths in a DAG."""
-        return np.vstack(self._each_posterior(self._rows_of(X), PathPosterior.class_shares))
+        return self._each_posterior(self._rows_of(X), PathPosterior.class_shares)
 
     @by_partition
     def predict_node_proba(self, X: Any) -> pd.DataFrame:
         """For each node of ``hierarchy_``, the probability that a row's path passes through it or ends there."""
         table = self._rows_of(X)
-        return self._node_frame(np.vstack(self._each_posterior(table, PathPosterior.node_shares)), table)
+        return self._node_frame(self._each_posterior(table, PathPosterior.node_shares), table)
 
     def predict_top(self, X: Any, k: int = 5) -> tuple[Array, Floats]:
         """The `k` best classes of each row, as rows x k, and their scores under `path_score`."""
         check_number("k", k, 1, whole=True)
-        parts = self._each_posterior(self._rows_of(X), lambda posterior: posterior.top(k, self.path_score))
-        ends, scores = map(np.vstack, zip(*parts, strict=True))
+        ends, scores = self._each_posterior(self._rows_of(X), lambda posterior: posterior.top(k, self.path_score))
         return self._classes.narrowed(self._classes.answers[ends]), scores
 
     def draw(self, row: Any = None, max_nodes: int = 40, node: Name | None = None) -> Drawing:
@@ -140,11 +139,11 @@ class HierarchicalClassifier(OverHierarchy):
             posterior = PathPosterior(self._classes, choices, block.table)
             return draw_paths(posterior, self.path_score, int(self._decide(block, choices)[0]), top, max_nodes)
 
-        return self._each_block(self._one_row(row), drawn)[0]
+        return self._each_block(self._one_row(row), drawn)
 
     def explain(self, row: Any, *, fractions: bool = False) -> Explanation:
         """One row's path, node by node. ``parts`` has Bayes' rule for each local classifier on it."""
-        return self._each_block(self._one_row(row), partial(accounts.explain_path, self, fractions=fractions))[0]
+        return self._each_block(self._one_row(row), partial(accounts.explain_path, self, fractions=fractions))
 
     @property
     def classes_(self) -> Array:
@@ -186,10 +185,10 @@ class HierarchicalClassifier(OverHierarchy):
         ends = posterior.greedy_ends() if score is None else posterior.top(1, self.path_score)[0][:, 0]
         return ends if self.threshold is None else posterior.shortened(ends, self.threshold)
 
-    def _each_posterior(self, table: Table, job: Callable[[PathPosterior], Result]) -> list[Result]:
+    def _each_posterior(self, table: Table, job: Callable[[PathPosterior], Result]) -> Result:
         return self._each_block(table, lambda block, choices: job(PathPosterior(self._classes, choices, block.table)))
 
-    def _each_block(self, table: Table, job: Callable[[Block, Choices], Result], lean: bool = False) -> list[Result]:
+    def _each_block(self, table: Table, job: Callable[[Block, Choices], Result], lean: bool = False) -> Result:
         """A `lean` job holds only a few positions for each row."""
         self._check_decoding()
         tree, steps = (

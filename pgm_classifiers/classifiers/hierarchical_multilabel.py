@@ -89,18 +89,18 @@ class HierarchicalMultiLabel(OverHierarchy):
         """Each row's most specific nodes, in the form that y had."""
         check_fraction("threshold", self.threshold)
         table = self._rows_of(X)
-        return np.concatenate(self._each_block(table, lambda shares: self._answers(shares >= self.threshold)))
+        return self._each_block(table, lambda shares: self._answers(shares >= self.threshold))
 
     @by_partition
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each of ``classes_``. A row's do not sum to 1."""
-        return np.vstack(self._each_block(self._rows_of(X), lambda shares: shares[:, 1:]))
+        return self._each_block(self._rows_of(X), lambda shares: shares[:, 1:])
 
     @by_partition
     def predict_node_proba(self, X: Any) -> pd.DataFrame:
         """The probability of each node of ``hierarchy_``, the root too."""
         table = self._rows_of(X)
-        return self._node_frame(np.vstack(self._each_block(table, lambda shares: shares)), table)
+        return self._node_frame(self._each_block(table, lambda shares: shares), table)
 
     def draw(self, row: Any = None, max_nodes: int = 40, node: Name | None = None) -> Drawing:
         """The hierarchy; given a row, with each node's probability and the predicted nodes marked.
@@ -111,7 +111,7 @@ class HierarchicalMultiLabel(OverHierarchy):
         check_number("max_nodes", max_nodes, 2, whole=True)
         if row is None:
             return draw_nodes(self._hierarchy, self._counts[:, 1], None, self._top(node), max_nodes)
-        shares = self._each_block(self._one_row(row), lambda shares: shares[0])[0]
+        shares = self._each_block(self._one_row(row), lambda shares: shares[0])
         return draw_nodes(self._hierarchy, shares, self.threshold, self._top(node), max_nodes)
 
     def explain(self, row: Any, *, fractions: bool = False) -> Explanation:
@@ -143,8 +143,8 @@ class HierarchicalMultiLabel(OverHierarchy):
         conditional = self.base is None and counts.min() >= _ENOUGH_FOR_CONDITIONAL
         return NaiveBayes(objective="conditional") if conditional else self.base
 
-    def _each_block(self, table: Table, job: Callable[[Floats], Result]) -> list[Result]:
-        """The results of `job` on each block's probabilities, rows x nodes."""
+    def _each_block(self, table: Table, job: Callable[[Floats], Result]) -> Result:
+        """The result of `job` on each block's probabilities, rows x nodes."""
         hierarchy, none = self._hierarchy, LabelSpace((), ())
         locals_ = {
             key: Local(classifier, Variable(key, (False, True)), none, [], self._columns)

@@ -60,31 +60,23 @@ class MultiLabelClassifier(Compound, ABC):
 
         `known` gives labels to condition on: a table like Y with gaps for the rest, or some labels by name.
         """
-        codes = self._best_codes(*self._read(X, known))
-        return self._space.decoded(codes)
+        return self._best(*self._read(X, known), lambda codes: self._space.decoded(codes))
 
     @by_partition
     def predict_proba(self, X: Any, known: Any = None) -> list[Floats]:
         """Each label's marginal distribution: rows x its ``classes_``."""
-        return [
-            np.concatenate(parts)
-            for parts in zip(*self._each_block(*self._read(X, known), False, 1, _marginals), strict=True)
-        ]
+        return self._each_block(*self._read(X, known), False, 1, _marginals)
 
     def predict_top(self, X: Any, k: int = 5, known: Any = None) -> tuple[Array, Floats]:
         """The `k` most probable combinations, as rows x k x labels, and their probabilities. Fewer if fewer exist."""
         check_number("k", k, 1, whole=True)
 
-        def best(posterior: Posterior) -> tuple[tuple[Ints, Floats], Array]:
+        def best(posterior: Posterior) -> tuple[tuple[Array, Floats], Array]:
             codes, scores = posterior.search(min(k, LABEL_CELLS))
             shares = np.where(np.isfinite(scores), np.exp(posterior.log_probability(codes)), 0)
-            return (codes, shares), np.isfinite(scores[0])
+            return (self._space.decoded(codes.swapaxes(1, 2)), shares.T), np.isfinite(scores[0])
 
-        codes, shares = (
-            np.concatenate(parts, axis=-1)
-            for parts in zip(*self._each_block(*self._read(X, known), False, k, best), strict=True)
-        )
-        return self._space.decoded(codes.swapaxes(1, 2)), shares.T
+        return self._each_block(*self._read(X, known), False, k, best)
 
     def score(self, X: Any, Y: Any, sample_weight: Any = None) -> float:
         """Exact match: the share of rows in which every label that Y gives is right."""
@@ -158,13 +150,21 @@ class MultiLabelClassifier(Compound, ABC):
         return table, None if known is None else self._space.encoded(known, table)
 
     def _best_codes(self, table: Table, known: Ints | None) -> Ints:
-        job = _best_values if self.decode == "marginal" else _best_combination
-        return np.concatenate(self._each_block(table, known, True, 1, job), axis=1)
+        return self._best(table, known, np.transpose).T
+
+    def _best(self, table: Table, known: Ints | None, by_row: Callable[[Ints], Array]) -> Array:
+        """What `by_row` makes of the chosen codes, which it gets as labels x rows."""
+
+        def job(posterior: Posterior) -> tuple[Array, Array]:
+            codes, possible = (_best_values if self.decode == "marginal" else _best_combination)(posterior)
+            return by_row(codes), possible
+
+        return self._each_block(table, known, True, 1, job)
 
     def _each_block(
         self, table: Table, known: Ints | None, deciding: bool, k: int, job: Callable[[Posterior], tuple[Result, Array]]
-    ) -> list[Result]:
-        """The results of `job`, which also says which rows are possible, for one block of rows after another."""
+    ) -> Result:
+        """The result of `job`, which also says which rows are possible, from one block of rows after another."""
         decoder = self._decoder(deciding, k)
 
         def run(block: Block) -> Result:

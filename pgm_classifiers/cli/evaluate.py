@@ -44,7 +44,8 @@ def evaluate(
     else:
         columns = replace(columns, drop=[*(columns.drop or ()), *([group] if group else ())])
         paths = parameters.takes_paths(*model or ())
-        examples = parameters.read(data, columns, file, paths)
+        uses, reading = parameters.reading(columns, paths)
+        examples = uses.split(file.read(data, **reading), data, paths)
         models, y = _built(list(dict.fromkeys(model or [])), parameters, examples)
         options = {"cv": folds, "random_state": seed, "groups": examples.dropped[group] if group else None}
         if test is not None:

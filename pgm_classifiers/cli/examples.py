@@ -21,6 +21,13 @@ class Examples(NamedTuple):
     def y(self, several: bool) -> Any:
         return self.targets if several or self.targets.shape[1] > 1 else self.targets.iloc[:, 0]
 
+    def extent(self) -> tuple[int, set[Any]]:
+        """The number of rows and the attributes' names, also where X stands for rows that are packed to disk."""
+        from pgm_classifiers.variables.table import as_table
+
+        table = as_table(self.X)
+        return table.rows_among(slice(None)), set(table.names)
+
 
 @dataclass(frozen=True)
 class ColumnOptions:
@@ -34,12 +41,12 @@ class ColumnOptions:
     drop: Annotated[list[str] | None, Option(help="A column to leave out. Repeatable.")] = None
     weight: Annotated[str | None, Option(help="A column that says how many times each row counts.")] = None
 
-    def read(self, path: Path, file: FileOptions, paths: bool, declared: dict[str, Any]) -> Examples:
-        """Targets that are `paths` in a hierarchy stay as they are written."""
+    def reading(self, paths: bool, declared: dict[str, Any]) -> dict[str, Any]:
+        """The further arguments of ``read_table``. Targets that are `paths` in a hierarchy stay as they are written."""
         if self.target and self.labels:
             raise ValueError("Give either --target or --labels.")
         as_text = [*(self.text or ()), *(self.drop or ()), *(self.target or () if paths else ())]
-        return self.split(file.read(path, text=as_text, declared=declared), path, paths)
+        return {"text": as_text, "declared": declared}
 
     def read_like(self, first: Examples, path: Path, file: FileOptions, paths: bool) -> Examples:
         """Further rows, whose columns are typed as they are in the `first`."""

@@ -1,12 +1,13 @@
 """``pgmc fit``."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import pgm_classifiers
-from pgm_classifiers.cli.examples import ColumnOptions
+from pgm_classifiers.cli.examples import ColumnOptions, Examples
 from pgm_classifiers.cli.models import Kind, ModelOptions
 from pgm_classifiers.cli.opening import open_model
 from pgm_classifiers.cli.options import FileOptions
@@ -27,22 +28,33 @@ def fit(
     model: Annotated[
         Kind | None, Option(help="The kind of classifier: naive by default, in a chain or hierarchy if the data are.")
     ] = None,
+    in_memory: Annotated[bool, Option("--in-memory", help="Hold all rows in memory, however long the file.")] = False,
 ) -> None:
-    """Learn a classifier from a table and save it."""
+    """Learn a classifier from a table and save it. A long CSV or Parquet file is read a chunk at a time."""
     check_outputs([out], data, columns.labels, *parameters.files)
     if data is None:
         _without_data(out, columns, parameters, model)
         return
-    examples = parameters.read(data, columns, file, parameters.takes_paths(model))
-    classifier, y = parameters.build(model, examples)
-    with step(f"Learning from {len(y):,} rows"):
+    with step(f"Learning from {data}") as watch:
+        from pgm_classifiers.classifiers.streamed import needing_all_rows
+        from pgm_classifiers.cli.training_file import TrainingFile
+
+        def obstacle(examples: Examples) -> str | None:
+            return "--tune" if parameters.tune else needing_all_rows(parameters.build(model, examples)[0])
+
+        paths = parameters.takes_paths(model)
+        columns, reading = parameters.reading(columns, paths)
+        source = TrainingFile(data, partial(columns.split, path=data, paths=paths), obstacle, in_memory, watch)
+        examples = file.in_chunks(data, source.examples, watch, **reading)
+        classifier, y = parameters.build(model, examples)
         with blaming(data):
             classifier.fit(examples.X, y, **({} if examples.weights is None else {"sample_weight": examples.weights}))
         classifier = pgm_classifiers.with_threshold(classifier) if parameters.tune else classifier
         classifier.save(out)
-    used = f"{sum(name in examples.X for name in classifier.variables_):,} of {examples.X.shape[1]:,} columns"
+    n_rows, names = examples.extent()
+    used = f"{sum(name in names for name in classifier.variables_):,} of {len(names):,} columns"
     classes = f"{len(classifier.classes_):,} {'labels' if hasattr(classifier, 'labels_') else 'classes'}"
-    say(f"Saved {out}: {type(classifier).__name__} on {len(y):,} rows, {used}, {classes}.")
+    say(f"Saved {out}: {type(classifier).__name__} on {n_rows:,} rows, {used}, {classes}.")
 
 
 def _without_data(out: Path, columns: ColumnOptions, parameters: ModelOptions, model: Kind | None) -> None:

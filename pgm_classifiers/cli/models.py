@@ -13,7 +13,6 @@ from typer import Option
 import pgm_classifiers
 from pgm_classifiers.cli.examples import ColumnOptions, Examples
 from pgm_classifiers.cli.opening import network_and_target
-from pgm_classifiers.cli.options import FileOptions
 
 
 class Kind(StrEnum):
@@ -90,15 +89,19 @@ class ModelOptions:
         values = (Path(setting.partition("=")[2]) for setting in self.settings or ())
         return [self.hierarchy, self.network, self.expert, *filter(os.path.isfile, values)]
 
-    def read(self, path: Path, columns: ColumnOptions, file: FileOptions, paths: bool) -> Examples:
-        """The training rows. Given tables say how their variables' columns are read, and may say which is the class."""
+    def reading(self, columns: ColumnOptions, paths: bool) -> tuple[ColumnOptions, dict[str, Any]]:
+        """The columns' uses and the arguments of ``read_table``.
+
+        Given tables say how their variables' columns are read, and may say which is the class.
+        """
         from pgm_classifiers.learning.expert_tables import read_expert_table
 
         graphs = [network_and_target(own, None, needed=False) for own in (self.network, self.expert) if own]
         tables = {name: table for graph, _ in graphs for name, table in graph.graph["tables"].items()}
         declared = {str(name): read_expert_table(name, table, (), ()).variable for name, table in tables.items()}
         classes = [str(target) for _, target in graphs if target is not None]
-        return replace(columns, target=columns.target or classes[:1] or None).read(path, file, paths, declared)
+        columns = replace(columns, target=columns.target or classes[:1] or None)
+        return columns, columns.reading(paths, declared)
 
     def takes_paths(self, *kinds: Kind | None) -> bool:
         return self.hierarchy is not None or any(kind in HIERARCHICAL for kind in kinds)

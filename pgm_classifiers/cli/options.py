@@ -1,18 +1,20 @@
 """The arguments that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, is_dataclass
 from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
 import pgm_classifiers
-from pgm_classifiers.cli.terminal import step
+from pgm_classifiers.cli.terminal import Watch, step
 from pgm_classifiers.messages import listing
+
+Result = TypeVar("Result")
 
 Data = Annotated[Path, Argument(metavar="DATA", help="CSV, Excel, Parquet or ARFF; - for CSV on standard input.")]
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A saved model, a network's file or a workbook.")]
@@ -43,16 +45,34 @@ class FileOptions:
     def read(self, path: Path, **options: Any) -> Any:
         """The table, with its rows counted as a person counts them."""
         with step(f"Reading {path}"):
-            table = pgm_classifiers.read_table(path, **asdict(self), **options)
-        table.index += 1
-        return table
+            return _from_one(pgm_classifiers.read_table(path, **asdict(self), **options))
+
+    def in_chunks(self, path: Path, use: Callable[[Iterator[Any]], Result], watch: Watch, **options: Any) -> Result:
+        """What `use` makes of the same table, which comes in several chunks if it is long."""
+        from pgm_classifiers.formats.tables import TableFile
+
+        return TableFile(path, **asdict(self), **options).in_chunks(lambda chunks: use(map(_from_one, chunks)), watch)
 
     def read_for(self, classifiers: list[Any], path: Path) -> Any:
         """The table, typed and named as some models have their columns."""
-        if any(hasattr(classifier, "words_") for classifier in classifiers):
-            raise ValueError("This model classifies documents: use 'pgmc text predict'.")
-        variables = {str(name): variable for each in classifiers for name, variable in each.variables_.items()}
-        return self.read(path, variables=variables).rename(columns={key: v.name for key, v in variables.items()})
+        variables = variables_of(classifiers)
+        return named_for(variables, self.read(path, variables=variables))
+
+
+def variables_of(classifiers: list[Any]) -> dict[str, Any]:
+    """Some models' variables, by the names that a file would give them."""
+    if any(hasattr(classifier, "words_") for classifier in classifiers):
+        raise ValueError("This model classifies documents: use 'pgmc text predict'.")
+    return {str(name): variable for each in classifiers for name, variable in each.variables_.items()}
+
+
+def named_for(variables: dict[str, Any], table: Any) -> Any:
+    return table.rename(columns={key: variable.name for key, variable in variables.items()})
+
+
+def _from_one(table: Any) -> Any:
+    table.index += 1
+    return table
 
 
 def check_columns(path: Path, table: Any, names: list[str]) -> None:

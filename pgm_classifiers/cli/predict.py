@@ -1,5 +1,8 @@
 """``pgmc predict``."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +10,15 @@ from typing import Annotated, Any
 from typer import Option
 
 from pgm_classifiers.cli.opening import open_model
-from pgm_classifiers.cli.options import Data, FileOptions, NetworkTarget, SavedModel, check_columns
+from pgm_classifiers.cli.options import (
+    Data,
+    FileOptions,
+    NetworkTarget,
+    SavedModel,
+    check_columns,
+    named_for,
+    variables_of,
+)
 from pgm_classifiers.cli.terminal import blaming, check_outputs, say, step
 
 
@@ -33,8 +44,9 @@ def predict(
     """Write each row's predicted class as CSV. If the table has the class too, report the accuracy."""
     check_outputs([out], model, data)
     classifier = open_model(model, target)
-    from pgm_classifiers.cli.results import classify
-    from pgm_classifiers.formats.csv_output import save_csv
+    from pgm_classifiers.cli.results import Verdict, classified
+    from pgm_classifiers.formats.csv_output import csv_writer
+    from pgm_classifiers.inference.observations import holding_unknown, warn_of_unknown
 
     if unknown is not None:
         _set_unknown(classifier, unknown.value)
@@ -42,17 +54,24 @@ def predict(
         if not hasattr(classifier, "hierarchy_"):
             raise ValueError("--threshold is for a hierarchical model.")
         classifier.set_params(threshold=threshold)
-    table = file.read_for([classifier], data)
-    check_columns(data, table.rename(columns=str), keep or [])
-    with step(f"Classifying {len(table):,} rows"):
-        with blaming(data):
-            predicted, shares, verdict = classify(classifier, table, proba, known or [])
-        result = table.rename(columns=str)[list(dict.fromkeys(keep or ()))]
-        for part in (predicted, shares):
-            result = result.join(part.rename(columns={name: f"predicted {name}" for name in result}))
-    save_csv(result, out, raw)
-    if verdict:
-        say(verdict)
+    variables, verdict = variables_of([classifier]), Verdict()
+
+    def write_all(chunks: Iterator[Any]) -> None:
+        for table in chunks:
+            check_columns(data, table, keep or [])
+            with blaming(data):
+                for result in classified(
+                    classifier, named_for(variables, table), proba, known or [], keep or [], verdict
+                ):
+                    write(result)
+
+    on_screen = out is None and sys.stdout.isatty()  # a bar would be drawn over the rows
+    showing = nullcontext(lambda share, stage="": None) if on_screen else step(f"Classifying {data}")
+    with csv_writer(out, raw) as write, holding_unknown() as unknown_values, showing as watch:
+        file.in_chunks(data, write_all, watch, variables=variables)
+    warn_of_unknown(*unknown_values)
+    if text := verdict.text():
+        say(text)
 
 
 def _set_unknown(classifier: Any, policy: str) -> None:

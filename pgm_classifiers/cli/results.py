@@ -1,40 +1,60 @@
 """A model's predictions as columns, for each kind of model."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from pgm_classifiers.arrays import Floats
+from pgm_classifiers.blocks import BLOCK_NUMBERS
 from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
+from pgm_classifiers.inference.observations import holding_unknown
 from pgm_classifiers.messages import listing
+from pgm_classifiers.parallel import spans
 from pgm_classifiers.variables.path_labels import AND, INDICATORS, LEVELS, LISTS
 
 
-class Results(NamedTuple):
-    """A column for each class variable, one for each probability asked for, and their score if it is known."""
+@dataclass
+class Verdict:
+    """A measure of the predictions so far, on the rows that say what is right: `credit` out of `size`."""
 
-    predicted: pd.DataFrame
-    shares: pd.DataFrame
-    verdict: str
+    template: str = ""
+    credit: float = 0
+    size: float = 0
+    n_rows: int = 0
+    trouble: str = ""
+
+    def add(self, template: str, credit: float, size: float, n_rows: int) -> None:
+        self.template, self.n_rows = template, self.n_rows + n_rows
+        self.credit, self.size = self.credit + credit, self.size + size
+
+    def text(self) -> str:
+        if self.trouble:
+            return f"warning: The predictions were not scored. {self.trouble}"
+        return self.template.format(f"{self.credit / (self.size or 1):.4f} on the {self.n_rows:,}") * bool(self.n_rows)
 
 
-def classify(classifier: Any, rows: pd.DataFrame, proba: bool, known: list[str]) -> Results:
+def classified(
+    classifier: Any, table: pd.DataFrame, proba: bool, known: list[str], keep: list[str], verdict: Verdict
+) -> Iterator[pd.DataFrame]:
+    """The columns to `keep`, one for each class variable and one for each probability, for some rows at a time."""
     labels = {str(label): label for label in getattr(classifier, "labels_", [])}
-    if strays := [name for name in known if name not in labels or labels[name] not in rows]:
+    if strays := [name for name in known if name not in labels or labels[name] not in table]:
         raise ValueError(f"--known {strays[0]!r} must be a column and one of the model's labels: {listing(labels)}.")
-    if isinstance(classifier, OverHierarchy):
-        return _paths(classifier, rows, proba)
-    if labels:
-        given = rows[[labels[name] for name in known]] if known else None
-        tables = zip(labels, classifier.classes_, classifier.predict_proba(rows, given) if proba else [], strict=False)
-        shares = {f"P({name}={value})": table[:, k] for name, values, table in tables for k, value in enumerate(values)}
-        predicted = pd.DataFrame(classifier.predict(rows, given), rows.index, list(labels))
-    else:
-        posteriors = classifier.predict_proba(rows)
-        shares = _named(classifier.classes_, posteriors) if proba else {}
-        predicted = pd.DataFrame({str(classifier.target_): classifier.decide(posteriors)}, rows.index)
-    variables = {str(name): variable for name, variable in classifier.variables_.items()}
-    verdict = _accuracy(rows.rename(columns=str).drop(columns=known), predicted, variables)
-    return Results(predicted, pd.DataFrame(shares, rows.index), verdict)
+    longest = BLOCK_NUMBERS // len(classifier.classes_) if proba else None
+    for span in spans(len(table), 0, longest) or [slice(0, 0)]:
+        rows = table.iloc[span]
+        if isinstance(classifier, OverHierarchy):
+            predicted, shares = _paths(classifier, rows, proba, verdict)
+        else:
+            predicted, shares = _labels(classifier, rows, proba, [labels[name] for name in known])
+            _score(rows.rename(columns=str).drop(columns=known), predicted, classifier.variables_, verdict)
+        result = rows.rename(columns=str)[list(dict.fromkeys(keep))]
+        for part in (predicted, pd.DataFrame(shares, rows.index)):
+            result = result.join(part.rename(columns={name: f"predicted {name}" for name in result}))
+        yield result
 
 
 def target_names(classifier: Any) -> list[str]:
@@ -46,41 +66,58 @@ def target_names(classifier: Any) -> list[str]:
     return [unnamed.format(place) if name is None else str(name) for place, name in enumerate(form.columns, 1)]
 
 
-def _paths(classifier: OverHierarchy, rows: pd.DataFrame, proba: bool) -> Results:
-    answers, form = classifier.predict(rows), classifier._form
-    predicted = pd.DataFrame(
-        [AND.join(map(str, own)) for own in answers] if form.kind == LISTS else answers, rows.index
-    )
+def _labels(classifier: Any, rows: pd.DataFrame, proba: bool, known: list[Any]) -> tuple[pd.DataFrame, dict[str, Any]]:
     names = target_names(classifier)
-    predicted.columns = [*names, *(f"level {j + 1}" for j in range(len(names), predicted.shape[1]))]
-    nodes = classifier.predict_node_proba(rows).iloc[:, 1:] if proba else rows.iloc[:, :0]
-    truth, verdict = rows.reindex(columns=predicted.columns), ""
-    if (judged := truth.notna().any(axis=1).to_numpy()).any() and set(truth) <= set(rows):
+    if not hasattr(classifier, "labels_"):
+        posteriors = classifier.predict_proba(rows) if proba else None
+        answers = classifier.decide(posteriors) if proba else classifier.predict(rows)
+        return _frame(answers, rows, names), _named(classifier.classes_, posteriors) if proba else {}
+    given = rows[known] if known else None
+    with holding_unknown():  # predict reports the same values
+        tables = zip(names, classifier.classes_, classifier.predict_proba(rows, given) if proba else [], strict=False)
+    shares = {f"P({name}={value})": table[:, k] for name, values, table in tables for k, value in enumerate(values)}
+    return _frame(classifier.predict(rows, given), rows, names), shares
+
+
+def _paths(
+    classifier: OverHierarchy, rows: pd.DataFrame, proba: bool, verdict: Verdict
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    answers, form, names = classifier.predict(rows), classifier._form, target_names(classifier)
+    names += [f"level {j + 1}" for j in range(len(names), answers.shape[1] if answers.ndim > 1 else 1)]
+    texts = np.array([AND.join(map(str, own)) for own in answers], object) if form.kind == LISTS else answers
+    with holding_unknown():
+        nodes = classifier.predict_node_proba(rows).iloc[:, 1:] if proba else rows.iloc[:, :0]
+    truth = rows.reindex(columns=names)
+    if (judged := truth.notna().any(axis=1).to_numpy()).any() and set(truth) <= set(rows) and not verdict.trouble:
         try:
             y = truth[judged].iloc[:, 0] if answers.ndim == 1 else truth[judged]
             found = classifier._overlap(y.replace({"0": 0, "1": 1}) if form.kind == INDICATORS else y, answers[judged])
-            verdict = f"Hierarchical F {found.f:.4f} on the {judged.sum():,} rows that have a class."
+            verdict.add("Hierarchical F {} rows that have a class.", found.f * found.size, found.size, judged.sum())
         except ValueError as error:
-            verdict = f"warning: The predictions were not scored. {error}"
-    return Results(predicted, pd.DataFrame(_named(nodes.columns, nodes.to_numpy()), rows.index), verdict)
+            verdict.trouble = str(error)
+    return _frame(texts, rows, names), _named(nodes.columns, nodes.to_numpy())
+
+
+def _frame(answers: Any, rows: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(answers, rows.index, names, answers.dtype if answers.dtype == object else None)
 
 
 def _named(classes: Any, shares: Any) -> dict[str, Any]:
     return {f"P({value})": shares[:, k] for k, value in enumerate(classes)}
 
 
-def _accuracy(table: pd.DataFrame, predicted: pd.DataFrame, variables: dict[str, Any]) -> str:
-    """The share of rows in which every class that the table gives is right."""
-    truth = table[[name for name in predicted if name in table]]
-    right = judged = truth.notna().any(axis=1)
-    for name in truth:
-        true, guess = (_codes(column, variables[name]) for column in (truth[name], predicted[name]))
-        right = right & ((true == guess) | true.isna())
-    if not judged.any():
-        return ""
-    measure, what = ("Accuracy", "a class") if predicted.shape[1] == 1 else ("Exact match", "labels")
-    return f"{measure} {right.sum() / judged.sum():.4f} on the {judged.sum():,} rows that have {what}."
+def _score(table: pd.DataFrame, predicted: pd.DataFrame, variables: dict[Any, Any], verdict: Verdict) -> None:
+    """A row is right if every class that the table gives is."""
+    by_name, right = {str(name): variable for name, variable in variables.items()}, np.ones(len(table), bool)
+    judged = ~right
+    for name in filter(table.__contains__, predicted):
+        true, guess = (_codes(own[name], by_name[name]) for own in (table, predicted))
+        right, judged = right & ((true == guess) | np.isnan(true)), judged | ~np.isnan(true)
+    several = predicted.shape[1] > 1
+    template = "Exact match {} rows that have labels." if several else "Accuracy {} rows that have a class."
+    verdict.add(template, (right & judged).sum(), judged.sum(), judged.sum())
 
 
-def _codes(column: pd.Series, variable: Any) -> pd.Series:
-    return column.astype(object).map({value: variable.code(value) for value in column.dropna().unique()})
+def _codes(column: pd.Series, variable: Any) -> Floats:
+    index, values = pd.factorize(column)
+    return np.array([*map(variable.code, values.tolist()), np.nan])[index]

@@ -5,13 +5,20 @@ import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 import typer
 
 from pgm_classifiers.messages import printable
 
 _LONG_SECONDS = 3.0
+
+
+class Watch(Protocol):
+    def __call__(self, share: float, stage: str = "") -> None:
+        """Say what share of a step, or of one `stage` of it, is done."""
 
 
 def say(message: object) -> None:
@@ -28,7 +35,8 @@ def show(*blocks: str) -> None:
 def reporting() -> Iterator[None]:
     """Show warnings and expected errors as single lines, and exit with 1 on an error."""
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+        once = cache(say)  # each chunk of a long file may have the same thing to say
+        warnings.showwarning = lambda message, *_, **__: once(f"warning: {message}")
         try:
             yield
         except BrokenPipeError:
@@ -42,21 +50,33 @@ def reporting() -> Iterator[None]:
 
 
 @contextmanager
-def step(doing: str) -> Iterator[None]:
-    """A spinner with the time taken on a terminal; elsewhere one line, and only if the step is long."""
-    if sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+def step(doing: str) -> Iterator[Watch]:
+    """A spinner with the time taken on a terminal; elsewhere one line, and only if the step is long.
 
-        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-            progress.add_task(doing)
-            yield
+    A step that reports how far it is gets a bar.
+    """
+    if sys.stderr.isatty():
+        from rich import progress
+        from rich.console import Console
+
+        first = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False)
+        clock, bar = progress.TimeElapsedColumn(), (progress.BarColumn(), progress.TaskProgressColumn())
+        with progress.Progress(
+            *first, clock, console=Console(stderr=True), transient=True, redirect_stdout=False
+        ) as shown:
+            task = shown.add_task(printable(doing), total=1)
+
+            def watch(share: float, stage: str = "") -> None:
+                if 0 < share < 1:
+                    shown.columns = *first, *bar, clock
+                shown.update(task, completed=min(share, 0.999), description=printable(doing + stage))
+
+            yield watch
         return
     timer = threading.Timer(_LONG_SECONDS, say, [f"{doing} ..."])
     timer.start()
     try:
-        yield
+        yield lambda share, stage="": None
     finally:
         timer.cancel()
 

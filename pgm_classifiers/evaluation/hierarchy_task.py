@@ -66,7 +66,7 @@ class Paths(Task):
                 truth[:, 1:].ravel(), shares.ravel(), sample_weight=weights.repeat(shares.shape[1])
             )
         names = "hierarchical precision", "hierarchical recall", "hierarchical F", "exact match", "pooled PR area"
-        return dict(zip(names, (*found, area), strict=True))
+        return dict(zip(names, (*found[:4], area), strict=True))
 
     def per_class(self, outcomes: Outcomes) -> pd.DataFrame:
         true, guessed = sparse.csr_array(outcomes.truth), sparse.csr_array(outcomes.guess)

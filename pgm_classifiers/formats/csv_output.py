@@ -1,38 +1,69 @@
 """Write CSV that a spreadsheet shows as it stands."""
 
-import re
 import sys
-from contextlib import nullcontext
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pgm_classifiers.atomic import PathLike, replacing
+from pgm_classifiers.parallel import spans, thread_map
 from pgm_classifiers.variables.variable import as_number
 
-_FORMULA = re.compile(r"\s*[=@+-].*[\w(\"']", re.DOTALL)
-
-
-def write_csv(frame: pd.DataFrame, stream: BinaryIO, raw: bool = False) -> None:
-    """Write UTF-8 CSV. Unless `raw`, text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    safe = frame if raw else frame.rename(columns=_as_text)
-    for position, dtype in enumerate(frame.dtypes):
-        if not raw and dtype.kind not in "iufb":
-            column = frame.iloc[:, position].astype(object)
-            safe.isetitem(position, column.map({value: _as_text(value) for value in column.dropna().unique()}))
-    safe.to_csv(stream, index=False, encoding="utf-8", lineterminator="\n")
+_FORMULA = r"(?s)^[\s\v\x1c-\x1f\x85\pZ]*[=@+-].*[\pL\pN_(\"']"
+_CELLS_AT_ONCE = 2**19
 
 
 def save_csv(frame: pd.DataFrame, path: PathLike | None, raw: bool = False) -> None:
-    """``write_csv`` to a file, whole or not at all, or to standard output if there is no `path`."""
-    with nullcontext(sys.stdout.buffer) if path is None else replacing(path) as stream:
-        write_csv(frame, stream, raw)
+    """``csv_writer`` for one table."""
+    with csv_writer(path, raw) as write:
+        write(frame)
 
 
-def _as_text(value: Any) -> Any:
-    """Leave alone what cannot be a formula.
+@contextmanager
+def csv_writer(path: PathLike | None, raw: bool = False) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """A function that adds rows to a UTF-8 file, which is written whole or not at all, or to standard output.
 
-    >>> [_as_text(value) for value in ("=1+1", "+", "-3.5", "@SUM(A1)")]
-    ["'=1+1", '+', '-3.5', "'@SUM(A1)"]
+    Unless `raw`, text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) and as_number(value) is None else value
+    with nullcontext(sys.stdout.buffer) if path is None else replacing(path) as stream:
+        started = False
+
+        def write(frame: pd.DataFrame) -> None:
+            nonlocal started
+            if not started:
+                stream.write(_lines([pa.array([name]) for name in _fields(frame.columns, raw).to_pylist()]))
+                started = True
+            for rows in spans(len(frame), 0, longest=_CELLS_AT_ONCE // frame.shape[1] + 1):
+                part = frame.iloc[rows]
+                stream.write(_lines(thread_map(lambda item: _fields(item[1], raw), part.items(), 8 * part.size)))
+
+        yield write
+
+
+def _lines(columns: list[pa.Array]) -> pa.Buffer:
+    if len(columns) == 1:  # a line with nothing on it would be no row
+        columns = [pc.if_else(pc.equal(columns[0], ""), '""', columns[0])]
+    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*columns, ","), "", "\n")
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
+
+
+def _fields(column: Any, raw: bool) -> pa.Array:
+    """Each cell as it is written.
+
+    >>> _fields(pd.Series(["=1+1", "+", "-3.5", "@A1,B1", None]), raw=False).to_pylist()
+    ["'=1+1", '+', '-3.5', '"\\'@A1,B1"', '']
+    """
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return pa.array(column.to_numpy(), from_pandas=True).cast(pa.string()).fill_null("")
+    index, values = pd.factorize(column)
+    texts = pa.array([*map(str, values.tolist()), ""], pa.string())
+    if not raw and (formulas := np.array(pc.match_substring_regex(texts, _FORMULA))).any():
+        formulas[formulas] = [as_number(text) is None for text in texts.filter(formulas).to_pylist()]
+        texts = pc.if_else(formulas, pc.binary_join_element_wise("'", texts, ""), texts)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(texts, '[",\r\n]'), quoted, texts).take(index % len(texts))

@@ -8,23 +8,33 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import BinaryIO
 
 import webencodings
-from pandas.io.common import get_handle
+from pandas.io.common import get_handle, infer_compression
 
 from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.limits import LimitError
 
 
+def opened(path: PathLike) -> AbstractContextManager[BinaryIO]:
+    """A file as it is stored. ``-`` is standard input."""
+    return nullcontext(sys.stdin.buffer) if os.fspath(path) == "-" else Path(path).expanduser().open("rb")
+
+
+@contextmanager
+def unpacked(stored: BinaryIO, path: PathLike) -> Iterator[BinaryIO]:
+    """A file's contents, unpacked if its name says so."""
+    with get_handle(stored, "rb", compression=infer_compression(Path(path), "infer"), is_text=False) as file:
+        yield file.handle
+
+
 def read_bytes(path: PathLike, most: int | None = None) -> bytes:
-    """A file's contents, unpacked if its name says so. ``-`` is standard input."""
-    if os.fspath(path) == "-":
-        return sys.stdin.buffer.read()
-    with get_handle(Path(path), "rb", compression="infer", is_text=False) as file:
-        content = file.handle.read(-1 if most is None else most + 1)
+    with opened(path) as stored, unpacked(stored, path) as stream:
+        content = stream.read(-1 if most is None else most + 1)
     if most is not None and len(content) > most:
         raise LimitError(f"the file holds more than the limit of {most:,} bytes.")
     return content
@@ -35,8 +45,12 @@ def read_text(path: PathLike, encoding: str) -> str:
 
 
 def decoded(content: bytes, encoding: str = "utf-8") -> str:
+    return "".join(decoded_pieces([content], encoding))
+
+
+def decoded_pieces(pieces: Iterable[bytes], encoding: str) -> Iterator[str]:
     """A byte-order mark, of UTF-8 or UTF-16, overrules `encoding`."""
-    return webencodings.decode(content, webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")[0]
+    return webencodings.iter_decode(pieces, webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")[0]
 
 
 def kind_of(path: PathLike) -> str:

@@ -3,18 +3,16 @@
 import io
 from typing import Any
 
-import pandas as pd
-import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from pgm_classifiers.formats.cells import grid_of
+from pgm_classifiers.formats.cells import Grid, grid_of
 from pgm_classifiers.messages import listing, warn
 from pgm_classifiers.variables.variable import as_state
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_sheet(content: bytes, kind: str, sheet: str | None, skip_rows: int, decimal: str) -> pd.DataFrame:
+def read_sheet(content: bytes, kind: str, sheet: str | None, skip_rows: int, decimal: str) -> Grid:
     """The named sheet, or the first visible one that holds anything. A merged cell fills the rows that it spans."""
     merges = kind != ".ods"  # the library cannot tell them there
     try:
@@ -33,10 +31,7 @@ def read_sheet(content: bytes, kind: str, sheet: str | None, skip_rows: int, dec
     for (top, left), (bottom, _) in filled[0].merged_cell_ranges if filled and merges else ():
         for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
             row[left] = rows[top][left]
-    return grid_of(
-        pa.array([_text(cell, decimal) for cell in column], pa.string())
-        for column in zip(*rows[skip_rows:], strict=True)
-    )
+    return grid_of(([_text(cell, decimal) for cell in row] for row in rows[skip_rows:]), len(rows[0])) if rows else []
 
 
 def _text(cell: Any, decimal: str) -> str:

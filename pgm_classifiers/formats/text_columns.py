@@ -1,51 +1,20 @@
 """Give columns of text their types: numbers, booleans or text, each with gaps."""
 
-import re
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from pgm_classifiers.arrays import Array, Ints
-from pgm_classifiers.messages import warn
+from pgm_classifiers.arrays import Array, Ints, offsets
+from pgm_classifiers.formats.plain_numbers import HEAD, plain_numbers
+from pgm_classifiers.formats.spellings import DIGITS, GAP, NUMBER, WHOLE, Kind, Profile, not_a_number, traits_of
+from pgm_classifiers.parallel import thread_map
 from pgm_classifiers.variables.intervals import bin_names
 from pgm_classifiers.variables.variable import Variable
-
-GAPS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
-
-_NUMBER = r"[-+]?(?:(?:\d+{0}?\d*|{0}\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
-_PADDED_CODE = r"0\d+(\.\d+)?"
-_WRITTEN_NUMBER = "[-+(\u2212]?[$€£]? ?-?[0-9]+(?:[.,'\u2019 \xa0\u202f][0-9]+)*[ \xa0]?[%$€£]?[)]?"
-_DATE = r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([ T].*)?"
-_MANY_NUMBERS = 10
-
-
-def typed_columns(
-    cells: pd.DataFrame, decimal: str, known: Mapping[Any, Variable], text: Collection[str], typing: bool
-) -> pd.DataFrame:
-    """Type each column by the `known` variable of its name, or else by its contents if `typing` and not in `text`."""
-    columns = {}
-    for name in cells:
-        index, distinct = cells[name].array.factorize()
-        column = _Column(name, pd.Series(distinct), index, decimal)
-        if name in known:
-            columns[name] = column.read_for(known[name])
-        else:
-            columns[name] = column.read() if typing and name not in text else column.as_written()
-    return pd.DataFrame(columns, index=cells.index)
-
-
-def tidied(table: pd.DataFrame, known: Mapping[Any, Variable], text: Collection[str], typing: bool) -> pd.DataFrame:
-    """A table that came with types. Its columns of text lose their outer spaces and get their gaps, as in CSV."""
-    for name in table:
-        if (name in known or (typing and name not in text)) and pd.api.types.infer_dtype(table[name]) == "string":
-            cells, states = table[name].str.strip(), known[name].states if name in known else ()
-            table[name] = cells.mask(cells.isin([gap for gap in GAPS if gap not in states]))
-            if name not in known:
-                index, distinct = pd.factorize(cells.fillna(""))
-                _Column(name, pd.Series(distinct), index, ".").point_out_words()
-    return table
 
 
 def variable_like(column: pd.Series) -> Variable:
@@ -55,96 +24,146 @@ def variable_like(column: pd.Series) -> Variable:
     return Variable(column.name, tuple(map(str, column.dropna().unique())) or ("text",))
 
 
-class _Column:
+@dataclass(frozen=True)
+class _Spelt:
     """Row ``i`` holds ``distinct[index[i]]``, so each spelling is judged once."""
 
-    def __init__(self, name: str, distinct: pd.Series, index: Ints, decimal: str) -> None:
-        self.name, self.distinct, self.index, self.decimal = name, distinct, index, decimal
-        self.gaps = distinct.isin(GAPS).to_numpy(bool)
+    distinct: pa.Array
+    index: Ints
+    traits: Ints = field(default_factory=lambda: np.zeros(0, np.int16))
 
-    def read(self) -> Any:
-        numbers = self._matching(_NUMBER.format(re.escape(self.decimal)))
-        words = ~numbers & ~self.gaps
-        if (coded := self._matching(_PADDED_CODE)).any() and (~self.gaps).sum() > _MANY_NUMBERS:
-            self._warn_of_text(coded, "the leading zero of")
-        if coded.any() or self._matching(r"[-+]?\d{16,}").any():
-            return self.as_text()
-        if not words.any():
-            return self.as_numbers(numbers)
-        lowered = self.distinct.str.lower()
-        if (lowered.isin(["true", "false"]).to_numpy(bool) | self.gaps).all():
-            flags = pd.arrays.BooleanArray((lowered == "true").to_numpy(bool), self.gaps).take(self.index)
-            return flags if self.gaps.any() else flags.to_numpy(bool)
-        if (self._matching(_DATE) | self.gaps).all():
-            warn(
-                f"Column {self.name!r} holds dates, which were read as unordered text. Replace it with what matters "
-                "about them, such as the month or a number of days, or drop it."
-            )
-            return self.as_text()
-        written = self._matching(_WRITTEN_NUMBER)
-        if written[words].all() or self._mostly(numbers | written, words & ~written):
-            raise self._not_a_number(words, "or keep the column as text (text=, --text)")
-        self.point_out_words()
-        return self.as_text()
+    @classmethod
+    def of(cls, cells: pa.ChunkedArray) -> "_Spelt":
+        encoded = cells.dictionary_encode().combine_chunks()
+        return cls(pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy())
 
-    def point_out_words(self) -> None:
-        """Text among more numbers may be a state, such as "5more", or a slip."""
-        numbers = self._matching(_WRITTEN_NUMBER)
-        if 0 < (words := ~numbers & ~self.gaps).sum() < numbers.sum():
-            self._warn_of_text(words, "the word")
+    def having(self, trait: int) -> Array:
+        return self.traits & trait > 0
 
-    def _warn_of_text(self, odd: Array, what: str) -> None:
-        row = int(np.argmax(odd[self.index]))
-        warn(
-            f"Column {self.name!r} was read as text, not numbers, for {what} {self.distinct[self.index[row]]!r} in "
-            f"data row {row + 1}. Correct that, or say that it is text (text=, --text)."
-        )
-
-    def read_for(self, variable: Variable) -> Any:
-        """A state that the model knows is never a gap, and a numeric column takes only numbers and bins' names."""
-        known = self.distinct.isin([state for state in variable.states if isinstance(state, str)]).to_numpy(bool)
-        self.gaps = self.gaps & ~known
-        numeric = all(isinstance(state, int | float) and not isinstance(state, bool) for state in variable.values)
-        if variable.cuts is None and not (numeric and all(abs(float(state)) < 2**53 for state in variable.values)):
-            return self.as_text()
-        numbers = self._matching(_NUMBER.format(re.escape(self.decimal)))
-        if variable.cuts is not None and (words := ~numbers & ~known & ~self.gaps).any():
-            raise self._not_a_number(words, "or leave the cell empty")
-        if (numbers | self.gaps).all():
-            return self.as_numbers(numbers)
-        mixed = np.where(numbers, self._values(numbers).astype(object), self.distinct.to_numpy(object))
-        return np.where(self.gaps, np.nan, mixed)[self.index]
-
-    def as_written(self) -> Any:
-        """Only an empty cell is a gap."""
-        self.gaps = (self.distinct == "").to_numpy(bool)
-        return self.as_text()
+    def first_row(self, spellings: Array) -> int:
+        return int(np.argmax(self.index == spellings.argmax()))
 
     def as_text(self) -> Any:
-        return pd.Series(self.distinct.to_numpy(object)).mask(self.gaps).array.take(self.index)
+        return pc.if_else(self.having(GAP), None, self.distinct).take(self.index).to_pandas().array
 
-    def as_numbers(self, numbers: Array) -> Array:
-        whole = len(numbers) > 0 and self._matching(r"[-+]?\d{1,15}").all()
-        return self._values(numbers).astype(np.int64 if whole else np.float64)[self.index]
+    def as_flags(self) -> Any:
+        true = np.asarray(pc.equal(pc.ascii_lower(self.distinct), "true"))
+        gaps = self.having(GAP)
+        return pd.arrays.BooleanArray(true, gaps).take(self.index) if gaps.any() else true[self.index]
 
-    def _values(self, numbers: Array) -> Array:
-        values = np.full(len(numbers), np.nan)
-        texts = self.distinct[numbers].str.replace(self.decimal, ".").str.removeprefix("+")
-        values[numbers] = texts.astype("float64[pyarrow]").to_numpy(np.float64)
-        return values
+    def as_numbers(self, decimal: str) -> Array:
+        whole = len(self.traits) > 0 and self.having(WHOLE).all()
+        return self.values(decimal).astype(np.int64 if whole else np.float64).take(self.index)
 
-    def _matching(self, pattern: str) -> Array:
-        return self.distinct.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+    def values(self, decimal: str) -> Array:
+        texts = pc.replace_substring(pc.if_else(self.having(NUMBER), self.distinct, None), decimal, ".")
+        return np.asarray(pc.utf8_ltrim(texts, "+").cast(pa.float64()))
 
-    def _mostly(self, numbers: Array, words: Array) -> bool:
-        """Whether the words are strays among measurements, unlike the "more" among "2", "4" and "more"."""
-        measured = numbers.sum() > _MANY_NUMBERS or (numbers & ~self._matching(r"\d+")).sum() > 1
-        few, rows = words.sum() <= max(1, numbers.sum() // 4), (words[self.index].sum(), numbers[self.index].sum())
-        return bool((few and measured) or rows[0] * (10 if few else 50) <= rows[1] > 0)
 
-    def _not_a_number(self, words: Array, otherwise: str) -> ValueError:
-        row = int(np.argmax(words[self.index]))
-        return ValueError(
-            f"column {self.name!r} is numeric, but data row {row + 1} holds {self.distinct[self.index[row]]!r}. "
-            f"Write a plain number, name the decimal mark (decimal=, --decimal; now {self.decimal!r}), {otherwise}."
-        )
+@dataclass
+class ColumnTypes:
+    """Types each column by the `known` variable of its name, or else by its contents if `typing` and not in `text`.
+
+    In a file that `has_types`, text stays text. Rows come a chunk at a time, and each is typed by all rows so far. If
+    that `changed` a column's type, the chunks must be typed again after `conclude`.
+    """
+
+    decimal: str
+    known: Mapping[Any, Variable]
+    text: Collection[str]
+    typing: bool
+    has_types: bool
+    changed: bool = False
+    _concluded: bool = False
+    _profiles: dict[str, Profile] = field(default_factory=dict)
+
+    def typed(self, cells: Mapping[str, pa.ChunkedArray], first_row: int) -> dict[str, Any]:
+        """The columns of some rows, of which the first is the file's `first_row`, counting from 0."""
+        work = 8 * sum(len(column) for column in cells.values() if len(column) >= 10_000)
+        found = dict(zip(cells, thread_map(lambda name: self._parsed(name, cells[name]), cells, work), strict=True))
+        if spelt := {name: own for name, own in found.items() if isinstance(own, _Spelt)}:
+            spellings = pa.chunked_array([own.distinct for own in spelt.values()])
+            traits = np.split(traits_of(spellings, self.decimal), offsets(map(len, spellings.chunks))[1:-1])
+            found |= {name: replace(own, traits=t) for (name, own), t in zip(spelt.items(), traits, strict=True)}
+        for name in () if self._concluded else filter(self._by_contents, cells):
+            self._note(name, cells[name], found[name], first_row)
+        converted = thread_map(lambda name: self._converted(name, found[name], first_row), spelt, work)
+        return found | dict(zip(spelt, converted, strict=True))
+
+    def tidied(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table that came with types. Its columns of text lose their outer spaces and get their gaps, as in CSV."""
+        names = [name for name in table if name in self.known or self._by_contents(name)]
+        texts = [name for name in names if pd.api.types.infer_dtype(table[name]) == "string"]
+        arrays = pa.table({name: pa.array(table[name], from_pandas=True) for name in texts})
+        cells = {name: arrays[name].cast(pa.large_string()).fill_null("") for name in texts}
+        for name, column in self.typed(cells, table.index.start).items():
+            table[name] = column
+        return table
+
+    def conclude(self) -> None:
+        """Once every row has been seen, refuse or point out what is odd."""
+        for profile in () if self._concluded else self._profiles.values():
+            if self.has_types:
+                profile.point_out_words()
+            else:
+                profile.judge()
+        self._concluded = True
+
+    def _by_contents(self, name: str) -> bool:
+        return self.typing and name not in self.known and name not in self.text
+
+    def _parsed(self, name: str, cells: pa.ChunkedArray) -> Any:
+        """The finished column where that takes no judgement, or else its spellings."""
+        if name in self.known:
+            numeric = _is_numeric(self.known[name])
+        elif self._by_contents(name):
+            numeric = self._profiles.setdefault(name, Profile(name, self.decimal)).kind in (Kind.EMPTY, Kind.NUMBERS)
+        else:
+            cells = pc.utf8_trim_whitespace(cells)
+            return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas().array
+        numbers = plain_numbers(cells, self.decimal) if numeric and not self.has_types else None
+        return _Spelt.of(cells) if numbers is None else numbers
+
+    def _note(self, name: str, cells: pa.ChunkedArray, column: _Spelt | Array, first_row: int) -> None:
+        profile = self._profiles[name]
+        before = profile.kind
+        if isinstance(column, _Spelt):
+            groups = np.unique(column.traits).tolist()
+            uses = np.bincount(column.index) if len(groups) > 1 else None
+            for traits in groups:
+                own = column.traits == traits
+                n_rows = len(cells) if uses is None else int(uses[own].sum())
+                profile.add(traits, column.distinct.filter(own), first_row + column.first_row(own), n_rows)
+        else:
+            traits = NUMBER | (column.dtype.kind == "i") * DIGITS
+            profile.add(traits, pc.unique(cells[:HEAD]), first_row, int(np.count_nonzero(column == column)))
+        self.changed |= not self.has_types and before not in (Kind.EMPTY, profile.kind)
+
+    def _converted(self, name: str, column: _Spelt, first_row: int) -> Any:
+        if name in self.known:
+            return self._as_known(name, column, first_row)
+        kind = Kind.TEXT if self.has_types else self._profiles[name].kind
+        if kind == Kind.FLAGS:
+            return column.as_flags()
+        return column.as_text() if kind == Kind.TEXT else column.as_numbers(self.decimal)
+
+    def _as_known(self, name: str, column: _Spelt, first_row: int) -> Any:
+        """A state that the model knows is never a gap, and a numeric column takes only numbers and bins' names."""
+        variable, gaps = self.known[name], np.flatnonzero(column.having(GAP))
+        for place, spelling in zip(gaps, column.distinct.take(gaps).to_pylist(), strict=True):
+            column.traits[place] = 0 if spelling in variable.states else GAP
+        if self.has_types or not _is_numeric(variable):
+            return column.as_text()
+        if not (words := ~column.having(NUMBER | GAP)).any():
+            return column.as_numbers(self.decimal)
+        spellings = np.array(column.distinct.to_pylist(), object)
+        if variable.cuts is not None and (odd := words & ~pd.Index(spellings).isin(variable.states)).any():
+            row = first_row + column.first_row(odd)
+            raise not_a_number(name, row, spellings[odd.argmax()], self.decimal, "or leave the cell empty")
+        return np.where(words, spellings, column.values(self.decimal).astype(object))[column.index]
+
+
+def _is_numeric(variable: Variable) -> bool:
+    """Whether it has bins, or only states that a float holds exactly."""
+    exact = (type(state) in (int, float) and abs(float(state)) < 2**53 for state in variable.values)
+    return variable.cuts is not None or all(exact)

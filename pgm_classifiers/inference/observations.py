@@ -1,6 +1,8 @@
 """The rows to classify, matched to a model's columns and encoded."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -13,6 +15,8 @@ from pgm_classifiers.variables.table import Table, as_table, one_row
 from pgm_classifiers.variables.variable import Name, Variable, respelt
 
 UNKNOWN_POLICIES = ("warn", "ignore", "error")
+
+_held: ContextVar[list[dict[Name, "Unknown"]] | None] = ContextVar("held", default=None)
 
 
 class UnknownValueWarning(UserWarning):
@@ -116,8 +120,22 @@ def warn_of_strays(names: Iterable[Name], known: list[Name]) -> None:
         warn(f"Not used: {listing(strays)}. The model's variables are {listing(known)}.")
 
 
+@contextmanager
+def holding_unknown() -> Iterator[list[dict[Name, Unknown]]]:
+    """Collect the blocks that ``warn_of_unknown`` is given meanwhile, in place of its warnings."""
+    held: list[dict[Name, Unknown]] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
 def warn_of_unknown(*blocks: dict[Name, Unknown]) -> None:
     """One warning for the unknown values in all blocks of a table's rows."""
+    if (held := _held.get()) is not None:
+        held += blocks
+        return
     merged: dict[Name, Unknown] = {}
     for name, found in (item for block in blocks for item in block.items()):
         merged[name] = merged[name]._replace(n_rows=merged[name].n_rows + found.n_rows) if name in merged else found

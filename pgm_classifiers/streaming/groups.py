@@ -39,7 +39,7 @@ class GroupedTable(Table):
     def row_name(self, row: int) -> str:
         return f"row {as_state(self.groups.labels.index[row])!r}"
 
-    def rows_among(self, chosen: Array) -> int:
+    def rows_among(self, chosen: Array | slice) -> int:
         return int(self.groups.sizes[chosen].sum())
 
 

@@ -11,12 +11,16 @@ from pgm_classifiers.variables.path_labels import PathLabels
 
 
 class Overlap(NamedTuple):
-    """Hierarchical precision, recall and F (Kiritchenko et al. 2005), and the share of rows that are wholly right."""
+    """Hierarchical precision, recall and F (Kiritchenko et al. 2005), and the share of rows that are wholly right.
+
+    `size` counts the true and the guessed nodes: the F of several tables is the mean of theirs, weighted by it.
+    """
 
     precision: float
     recall: float
     f: float
     exact: float
+    size: float
 
 
 def node_sets(labels: PathLabels, hierarchy: Hierarchy) -> sparse.csr_array:
@@ -29,4 +33,5 @@ def overlap(true: sparse.csr_array, guessed: sparse.csr_array, weights: Floats) 
     sizes = np.array([np.diff(nodes.indptr) - 1 for nodes in (true.multiply(guessed).tocsr(), guessed, true)])
     both, n_guessed, n_true = (sizes * weights).sum(axis=1).tolist()
     exact = float(np.average((sizes == sizes[0]).all(axis=0), weights=weights))
-    return Overlap(both / (n_guessed or 1), both / (n_true or 1), 2 * both / (n_guessed + n_true or 1), exact)
+    size = n_guessed + n_true
+    return Overlap(both / (n_guessed or 1), both / (n_true or 1), 2 * both / (size or 1), exact, size)

@@ -93,9 +93,9 @@ class Table:
         """How a message refers to a row: by its label in a DataFrame, else by its position."""
         return f"row {as_state(self.data.index[row]) if self.named else self._first_row + row!r}"
 
-    def rows_among(self, chosen: Array) -> int:
-        """How many of the user's rows a mask over this table's stands for."""
-        return int(chosen.sum())
+    def rows_among(self, chosen: Array | slice) -> int:
+        """How many of the user's rows some of this table's stand for."""
+        return int(np.broadcast_to(1, self.n_rows)[chosen].sum())
 
     def rows(self, span: slice) -> "Table":
         """Some consecutive rows. Messages still name them as rows of the whole."""

@@ -1,0 +1,113 @@
+"""A file that is read in chunks gives the table, the warnings and the errors that it gives whole."""
+
+import csv
+import io
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+from pgm_classifiers import read_table
+from pgm_classifiers.formats import csv_file, tables, text_columns
+from pgm_classifiers.formats.csv_output import save_csv
+
+SPELLINGS = {
+    "whole": ["1", "-20", "+3", " 4", "0", "?", ""],
+    "real": ["1.5", "-.5", "1e3", "0.25", "inf", "7.", "NA"],
+    "flags": ["true", "FALSE", ""],
+    "text": ["oak", "a,b", 'say "x"', "two\nlines", "ñu", " pad ", "5' 3\""],
+    "odd": ["007", "0x1F", "nan", "NAN", "1234567890123456789", "1,5", "2024-01-31", "more", "-0", "1_0", "-0x1"],
+}
+
+
+@st.composite
+def files(draw):
+    kinds = draw(st.lists(st.sampled_from(list(SPELLINGS)[:4]), min_size=1, max_size=3))
+    rows = draw(st.lists(st.tuples(*(st.sampled_from(SPELLINGS[kind]) for kind in kinds)), max_size=25))
+    late = st.sampled_from([spelling for own in SPELLINGS.values() for spelling in own])
+    rows += draw(st.lists(st.tuples(*[late] * len(kinds)), max_size=2))
+    text = io.StringIO()
+    ending, quoting = draw(st.sampled_from(["\n", "\r\n"])), draw(st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]))
+    csv.writer(text, lineterminator=ending, quoting=quoting).writerows(["abc"[: len(kinds)], *rows])
+    return text.getvalue() + draw(st.sampled_from(["", "", "", "\n\n", '"open', "1,2,3,4\n"]))
+
+
+def outcome(read):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            table = read()
+        except ValueError as error:
+            return str(error)
+    return (
+        list(table),
+        table.astype(object).where(table.notna(), None).to_numpy().tolist(),
+        [str(w.message) for w in caught],
+    )
+
+
+def chunked(path, size, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tables, "CHUNK_BYTES", size)
+        return tables.TableFile(path, **options).in_chunks(list, lambda _: None)
+
+
+@settings(max_examples=150)
+@given(files(), st.integers(1, 60), st.sampled_from([None, {}]), st.sampled_from(["utf-8", "utf-16"]))
+def test_neither_chunks_nor_short_cuts_change_anything(tmp_path_factory, content, size, variables, encoding):
+    (path := tmp_path_factory.getbasetemp() / "t.csv").write_bytes(content.encode(encoding))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text_columns, "plain_numbers", lambda *_: None)
+        patch.setattr(csv_file, "_is_regular", lambda *_: False)
+        expected = outcome(lambda: read_table(path, variables=variables))
+    assert outcome(lambda: read_table(path, variables=variables)) == expected
+    assert outcome(lambda: tables.joined(chunked(path, size, variables=variables))) == expected
+
+
+@pytest.mark.parametrize("decimal", [".", ","])
+def test_many_numbers_with_gaps_and_spaces(tmp_path, decimal):
+    values = np.where(np.arange(900) % 7, np.random.default_rng(0).normal(size=900), np.nan)
+    lines = ["a;b", *(f" {value!r};x".replace("nan", "?").replace(".", decimal) for value in values.tolist())]
+    (path := tmp_path / "t.csv").write_text("\n".join(lines))
+    np.testing.assert_array_equal(read_table(path, decimal=decimal)["a"], values)
+    path.write_text("\n".join([*lines, "1.000,5;x"]))
+    with pytest.raises(ValueError, match="'a' is numeric, but data row 901 holds '1.000,5'"):
+        chunked(path, 9000, decimal=decimal)
+
+
+def test_a_late_value_under_no_name_is_refused(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a,\n" + "1,\n" * 50 + "1,x\n")
+    with pytest.raises(ValueError, match="no name for column 2"):
+        chunked(path, 20)
+
+
+def test_parquet_in_chunks(tmp_path):
+    frame = pd.DataFrame({"word": [" a", "NA", "b", None] * 10, "level": pd.Categorical([*"yx"] * 20, [*"zyx"], True)})
+    frame.rename_axis("id").set_axis(pd.RangeIndex(5, 85, 2, name="id")).to_parquet(path := tmp_path / "t.parquet")
+    chunks = chunked(path, 100)
+    assert len(chunks) > 3
+    assert_frame_equal(tables.joined(chunks), read_table(path))
+    assert read_table(path).iloc[[0, -2]].to_dict("list") == {"id": [5, 81], "word": ["a", "b"], "level": ["y", "y"]}
+
+
+def test_long_keys_with_gaps_are_not_rounded(tmp_path):
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(pyarrow.table({"key": [2**60 + 1, None]}), tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet")["key"][0] == 2**60 + 1
+
+
+@given(st.lists(st.tuples(st.text('ab,"\n\r =ñ'), st.floats(allow_nan=False), st.booleans())), st.integers(1, 3))
+def test_written_csv_reads_back(tmp_path_factory, rows, width):
+    frame = pd.DataFrame(rows, columns=['a "name"', "b", "c"]).iloc[:, :width]
+    save_csv(frame, path := tmp_path_factory.getbasetemp() / "out.csv", raw=True)
+    header, *lines = csv.reader(io.StringIO(path.read_bytes().decode(), newline=""))
+    readers = str, float, {"True": True, "False": False}.get
+    assert header == list(frame)
+    assert [tuple(read(cell) for read, cell in zip(readers, line, strict=False)) for line in lines] == [
+        row[:width] for row in rows
+    ]
