@@ -15,6 +15,8 @@ HEAD = 256
 
 def plain_numbers(cells: pa.ChunkedArray, decimal: str) -> Array | None:
     """The numbers, with NaN for gaps; or None if a cell may be anything else, or judging the few spellings is cheap."""
+    if not len(cells) or (cells[0].as_py()[:1].isalpha() and cells[0].as_py() not in GAPS):
+        return None
     if decimal == "." and (numbers := _parsed(cells)) is not None:
         return numbers
     if len(pc.unique(head := cells[:HEAD])) <= HEAD // 2 or _parsed(_tidied(head, decimal)) is None:
@@ -33,7 +35,7 @@ def _parsed(cells: pa.ChunkedArray) -> Array | None:
     for kind in (pa.int64(), pa.float64()):
         with suppress(pa.ArrowInvalid):
             cells[:HEAD].cast(kind)  # a cast that fails still goes through every cell
-            numbers = cells.cast(kind).to_numpy()
+            numbers = np.require(cells.cast(kind).to_numpy(), requirements="W")
             gaps = np.count_nonzero(np.isnan(numbers)) if numbers.dtype.kind == "f" else 0
             if gaps != cells.null_count or gaps == len(numbers) or any(map(_has_padding, cells.chunks)):
                 return None

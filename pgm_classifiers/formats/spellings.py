@@ -97,7 +97,7 @@ class Profile:
 
     def judge(self) -> None:
         """Once all rows are in: refuse numbers that were written badly, and point out text that may be a slip."""
-        if self.kind != Kind.TEXT:
+        if self.kind != Kind.TEXT or not any(self._cells):
             return
         if any(traits & (PADDED | LONG) for traits in self._cells):
             padded, every = self._those(lambda traits: traits & PADDED), self._those(lambda _: True)

@@ -28,6 +28,7 @@ CHUNK_BYTES = 2**23
 """The text in one chunk of CSV. A chunk of Parquet has a quarter as many cells."""
 
 _PIECE = 2**20
+_MOST_BLOCKS = 50
 _TYPED = (".parquet", ".pq", ".jsonl")
 
 
@@ -142,7 +143,8 @@ class TableFile:
                 names = respelt(cells, self.variables or ())
                 columns = types.typed({str(names.get(name, name)): column for name, column in cells.items()}, done)
                 rows = range(done, done := done + len(next(iter(cells.values()))))
-                yield pd.DataFrame(columns, pd.Index(rows)), stored.tell() / length if length else 0
+                wide = len(columns) > _MOST_BLOCKS  # a copy joins their blocks
+                yield pd.DataFrame(columns, pd.Index(rows), copy=wide), stored.tell() / length if length else 0
 
     def _grids(self, stream: BinaryIO, kind: str, size: int | None) -> Iterable[Grid]:
         if kind in SPREADSHEETS:

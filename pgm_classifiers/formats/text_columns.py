@@ -16,6 +16,8 @@ from pgm_classifiers.parallel import thread_map
 from pgm_classifiers.variables.intervals import bin_names
 from pgm_classifiers.variables.variable import Variable
 
+_TEXT = pd.Series(["pandas's own type for text"]).dtype
+
 
 def variable_like(column: pd.Series) -> Variable:
     """A variable by which another file's column is read as this one was."""
@@ -28,14 +30,17 @@ def variable_like(column: pd.Series) -> Variable:
 class _Spelt:
     """Row ``i`` holds ``distinct[index[i]]``, so each spelling is judged once."""
 
+    cells: pa.ChunkedArray
     distinct: pa.Array
+    trimmed: bool
     index: Ints
     traits: Ints = field(default_factory=lambda: np.zeros(0, np.int16))
 
     @classmethod
     def of(cls, cells: pa.ChunkedArray) -> "_Spelt":
         encoded = cells.dictionary_encode().combine_chunks()
-        return cls(pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy())
+        distinct = pc.utf8_trim_whitespace(encoded.dictionary)
+        return cls(cells, distinct, distinct != encoded.dictionary, encoded.indices.to_numpy())
 
     def having(self, trait: int) -> Array:
         return self.traits & trait > 0
@@ -44,7 +49,9 @@ class _Spelt:
         return int(np.argmax(self.index == spellings.argmax()))
 
     def as_text(self) -> Any:
-        return pc.if_else(self.having(GAP), None, self.distinct).take(self.index).to_pandas().array
+        if not (gaps := self.having(GAP)).any():
+            return _text(self.distinct.take(self.index) if self.trimmed else self.cells)
+        return _text(pc.if_else(gaps, None, self.distinct).take(self.index))
 
     def as_flags(self) -> Any:
         true = np.asarray(pc.equal(pc.ascii_lower(self.distinct), "true"))
@@ -82,8 +89,8 @@ class ColumnTypes:
         work = 8 * sum(len(column) for column in cells.values() if len(column) >= 10_000)
         found = dict(zip(cells, thread_map(lambda name: self._parsed(name, cells[name]), cells, work), strict=True))
         if spelt := {name: own for name, own in found.items() if isinstance(own, _Spelt)}:
-            spellings = pa.chunked_array([own.distinct for own in spelt.values()])
-            traits = np.split(traits_of(spellings, self.decimal), offsets(map(len, spellings.chunks))[1:-1])
+            spellings = [own.distinct for own in spelt.values()]
+            traits = np.split(traits_of(pa.concat_arrays(spellings), self.decimal), offsets(map(len, spellings))[1:-1])
             found |= {name: replace(own, traits=t) for (name, own), t in zip(spelt.items(), traits, strict=True)}
         for name in () if self._concluded else filter(self._by_contents, cells):
             self._note(name, cells[name], found[name], first_row)
@@ -92,13 +99,14 @@ class ColumnTypes:
 
     def tidied(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table that came with types. Its columns of text lose their outer spaces and get their gaps, as in CSV."""
-        names = [name for name in table if name in self.known or self._by_contents(name)]
-        texts = [name for name in names if pd.api.types.infer_dtype(table[name]) == "string"]
-        arrays = pa.table({name: pa.array(table[name], from_pandas=True) for name in texts})
-        cells = {name: arrays[name].cast(pa.large_string()).fill_null("") for name in texts}
-        for name, column in self.typed(cells, table.index.start).items():
-            table[name] = column
-        return table
+        if all(dtype.kind != "O" for dtype in table.dtypes):
+            return table
+        columns = dict(table.items())
+        names = [name for name in columns if name in self.known or self._by_contents(name)]
+        texts = pa.table({name: columns[name] for name in names if pd.api.types.infer_dtype(columns[name]) == "string"})
+        cells = {name: own.cast(pa.large_string()) for name, own in zip(texts.column_names, texts, strict=True)}
+        cells |= {name: own.fill_null("") for name, own in cells.items() if own.null_count}
+        return pd.DataFrame(columns | self.typed(cells, table.index.start), table.index, copy=False)
 
     def conclude(self) -> None:
         """Once every row has been seen, refuse or point out what is odd."""
@@ -120,7 +128,7 @@ class ColumnTypes:
             numeric = self._profiles.setdefault(name, Profile(name, self.decimal)).kind in (Kind.EMPTY, Kind.NUMBERS)
         else:
             cells = pc.utf8_trim_whitespace(cells)
-            return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas().array
+            return _text(pc.if_else(pc.equal(cells, ""), None, cells))
         numbers = plain_numbers(cells, self.decimal) if numeric and not self.has_types else None
         return _Spelt.of(cells) if numbers is None else numbers
 
@@ -161,6 +169,10 @@ class ColumnTypes:
             row = first_row + column.first_row(odd)
             raise not_a_number(name, row, spellings[odd.argmax()], self.decimal, "or leave the cell empty")
         return np.where(words, spellings, column.values(self.decimal).astype(object))[column.index]
+
+
+def _text(cells: pa.Array | pa.ChunkedArray) -> Any:
+    return np.asarray(cells) if np.dtype(object) == _TEXT else pd.array(cells, _TEXT)
 
 
 def _is_numeric(variable: Variable) -> bool:

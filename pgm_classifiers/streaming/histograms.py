@@ -13,7 +13,6 @@ from pgm_classifiers.streaming.census import MOST_NUMBERS, Census
 from pgm_classifiers.streaming.groups import Chunk, Selection
 from pgm_classifiers.variables.columns import Levels
 from pgm_classifiers.variables.discovery import Sample
-from pgm_classifiers.variables.encoder import _step
 from pgm_classifiers.variables.variable import Name, as_number
 
 
@@ -64,9 +63,18 @@ def _add(left: list[_Histogram], right: list[_Histogram]) -> list[_Histogram]:
 def _fill(
     values: Array, classes: Ints, weights: Floats, edges: Floats, counts: Floats, lows: Floats, highs: Floats
 ) -> None:
-    for i, value in enumerate(values):
-        if weights[i] > 0:
-            cell = _step(value, edges, 0, len(edges)) if value == value else len(edges)
-            counts[cell, classes[i]] += weights[i]
-            lows[cell], highs[cell] = min(lows[cell], value), max(highs[cell], value)
+    """A run of values is bisected in step, so that no comparison waits for the one before."""
+    for first in range(0, len(values), 256):
+        run, span = values[first : first + 256], len(edges)
+        cells = np.zeros(len(run), np.uint64)
+        while span > 1:
+            half = np.uint64(span >> 1)
+            for i in range(len(run)):
+                cells[i] += half * np.uint64(edges[cells[i] + half] <= run[i])
+            span -= span >> 1
+        for i, value in enumerate(run):
+            cell, weight = cells[i] if value == value else np.uint64(len(edges)), weights[first + i]
+            if weight > 0:
+                counts[cell, classes[first + i]] += weight
+                lows[cell], highs[cell] = min(lows[cell], value), max(highs[cell], value)
     lows[-1] = highs[-1] = np.nan

@@ -208,3 +208,10 @@ def test_other_published_tables(name, options, shape):
 def test_a_merged_cell_fills_its_rows(tmp_path):
     pd.DataFrame({"kind": list("aab"), "n": range(3), "v": 1}).set_index(["kind", "n"]).to_excel(tmp_path / "t.xlsx")
     assert read_table(tmp_path / "t.xlsx")["kind"].tolist() == list("aab")
+
+
+@pytest.mark.parametrize("width", [2, 300])
+def test_the_table_can_be_changed(read, width):
+    table = read(pd.DataFrame(np.eye(3, width)).assign(word="a").to_csv(index=False))
+    table.iloc[0, [0, -1]], table["more"] = [7, "b"], 1
+    assert table.iloc[0, [0, -2, -1]].tolist() == [7, "b", 1]
