@@ -20,6 +20,7 @@ from pgm_classifiers.streaming.dask_frames import by_partition
 from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.label_table import LabelSpace
 from pgm_classifiers.variables.labels import Labels
+from pgm_classifiers.variables.overlap import distinct_sets
 from pgm_classifiers.variables.path_labels import AND, INDICATORS, TEXT, steps_of
 from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
 from pgm_classifiers.variables.variable import Name, Variable
@@ -171,10 +172,10 @@ class HierarchicalMultiLabel(OverHierarchy):
             names = [steps_of(name, hierarchy.separator) for name in form.columns]
             places = hierarchy.locate(names)[1]
             return chosen[:, [places[name].node for name in names]].astype(np.int64)
-        index, distinct = pd.factorize(np.fromiter(map(bytes, np.packbits(chosen, axis=1)), object, len(chosen)))
-        answers = np.empty(len(distinct), object)
-        for number, packed in enumerate(distinct):
-            nodes = np.flatnonzero(np.unpackbits(np.frombuffer(packed, np.uint8)))[1:].tolist()
+        index, examples = distinct_sets(chosen)
+        answers = np.empty(len(examples), object)
+        for number, row in enumerate(examples):
+            nodes = np.flatnonzero(chosen[row])[1:].tolist()
             paths = map(hierarchy.first_path, hierarchy.most_specific(nodes))
             answers[number] = [hierarchy.text(hierarchy.spelt(path, self._style)) for path in paths]
         if form.kind == TEXT:

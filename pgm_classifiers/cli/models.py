@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from typer import Option
 
 import pgm_classifiers
 from pgm_classifiers.cli.examples import ColumnOptions, Examples
-from pgm_classifiers.cli.opening import network_and_target
+from pgm_classifiers.cli.opening import target_node
 
 
 class Kind(StrEnum):
@@ -96,10 +97,9 @@ class ModelOptions:
         """
         from pgm_classifiers.learning.expert_tables import read_expert_table
 
-        graphs = [network_and_target(own, None, needed=False) for own in (self.network, self.expert) if own]
-        tables = {name: table for graph, _ in graphs for name, table in graph.graph["tables"].items()}
+        tables = {name: table for graph in self._graphs.values() for name, table in graph.graph["tables"].items()}
         declared = {str(name): read_expert_table(name, table, (), ()).variable for name, table in tables.items()}
-        classes = [str(target) for _, target in graphs if target is not None]
+        classes = [str(target) for own in self._graphs.values() if (target := own.graph["target"]) is not None]
         columns = replace(columns, target=columns.target or classes[:1] or None)
         return columns, columns.reading(paths, declared)
 
@@ -116,9 +116,9 @@ class ModelOptions:
         if self.network is None:
             classifier = getattr(pgm_classifiers, (base or kind).name)()
         else:
-            classifier = pgm_classifiers.NetworkClassifier(
-                *network_and_target(self.network, examples.targets.columns[0])
-            )
+            graph = self._graphs[self.network]
+            target = target_node(graph, self.network, examples.targets.columns[0])
+            classifier = pgm_classifiers.NetworkClassifier(graph, target)
         classifier.set_params(**self._shared(examples))
         if kind == Kind.ChainEnsemble:
             classifier = pgm_classifiers.BayesianChain(classifier)
@@ -140,6 +140,12 @@ class ModelOptions:
             measure = "F" if self.tune == Tuned.F else "geometric mean"
             classifier = pgm_classifiers.tune_threshold(classifier, measure, self.positive)
         return classifier, examples.y(several=kind in COMPOUND and kind not in HIERARCHICAL)
+
+    @cached_property
+    def _graphs(self) -> dict[Path, Any]:
+        from pgm_classifiers.formats.networks.files import read_network
+
+        return {path: read_network(path) for path in (self.network, self.expert) if path}
 
     def _shared(self, examples: Examples) -> dict[str, Any]:
         texts = {name: getattr(self, name) for name in ("objective", "smoothing", "bins", "missing")}

@@ -50,19 +50,18 @@ def read_for_models(
     return models, examples, examples.y(hasattr(first, "labels_"))
 
 
-def network_and_target(path: Path, target: str | None, needed: bool = True) -> tuple[Any, Any]:
-    """The graph in a file, and the named node or else the one that the file calls its class."""
-    from pgm_classifiers.formats.networks.files import read_network
-
-    graph = read_network(path)
+def target_node(graph: Any, path: Path, target: str | None, needed: bool = True) -> Any:
+    """In the graph of a file, the named node or else the one that the file calls its class."""
     node = graph.graph["target"] if target is None else next((n for n in graph if str(n) == target), target)
     if node not in graph and (needed or target is not None):
         raise ValueError(f"Name the node of {path} to predict with --target. Its nodes are {listing(graph, 50)}.")
-    return graph, node
+    return node
 
 
 def _network(path: Path, target: str | None, classifying: bool) -> Any:
-    graph, node = network_and_target(path, target, classifying)
+    from pgm_classifiers.formats.networks.files import read_network
+
+    node = target_node(graph := read_network(path), path, target, classifying)
     classifier = pgm_classifiers.NetworkClassifier(graph, next(iter(graph)) if node is None else node)
     with blaming(path):
         model = classifier._any_model

@@ -12,7 +12,7 @@ from pgm_classifiers.classifiers.over_hierarchy import OverHierarchy
 from pgm_classifiers.evaluation.tasks import Outcomes, Task, confusion_table, final_step, unwrapped
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.hierarchy import Hierarchy
-from pgm_classifiers.variables.overlap import node_sets, overlap
+from pgm_classifiers.variables.overlap import distinct_sets, node_sets, overlap
 from pgm_classifiers.variables.path_labels import AND, read_paths
 from pgm_classifiers.variables.table import blank_table
 
@@ -55,8 +55,8 @@ class Paths(Task):
     def majority(self, truth: Array, weights: Floats) -> Array:
         if self.several:
             return weights @ truth > weights.sum() / 2
-        labels = _distinct(truth)
-        return truth[np.argmax(labels == np.bincount(labels, weights).argmax())]
+        index, examples = distinct_sets(truth)
+        return truth[examples[np.bincount(index, weights).argmax()]]
 
     def measures(self, outcomes: Outcomes) -> dict[str, float]:
         truth, guess, shares, weights = outcomes
@@ -78,8 +78,8 @@ class Paths(Task):
         if self.several:
             return super().confusion(outcomes)
         rows = np.vstack([outcomes.truth, outcomes.guess])
-        _, first, index = np.unique(_distinct(rows), return_index=True, return_inverse=True)
-        ends = (self.hierarchy.most_specific(np.flatnonzero(row).tolist()) for row in rows[first])
+        index, examples = distinct_sets(rows)
+        ends = (self.hierarchy.most_specific(np.flatnonzero(row).tolist()) for row in rows[examples])
         names, codes = np.unique(
             [AND.join(str(self.hierarchy.ids[n]) for n in own) for own in ends], return_inverse=True
         )
@@ -87,8 +87,4 @@ class Paths(Task):
         return confusion_table(truth, guess, outcomes.weights, names.tolist())
 
     def strata(self, truth: Array) -> Ints | None:
-        return None if self.several else _distinct(truth)
-
-
-def _distinct(rows: Array) -> Ints:
-    return pd.factorize(np.fromiter(map(bytes, np.packbits(rows, axis=1)), object, len(rows)))[0]
+        return None if self.several else distinct_sets(truth)[0]

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from pgm_classifiers.arrays import Floats
+from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.path_labels import PathLabels
 
@@ -26,6 +27,18 @@ class Overlap(NamedTuple):
 def node_sets(labels: PathLabels, hierarchy: Hierarchy) -> sparse.csr_array:
     """Rows x nodes: a label stands for its node and all its ancestors."""
     return hierarchy.members([place.node for place in own] for own in labels.located(hierarchy)[1])[labels.index]
+
+
+def distinct_sets(members: Array) -> tuple[Ints, Ints]:
+    """For rows of flags, which distinct row each is, and a row that is each of those.
+
+    >>> [own.tolist() for own in distinct_sets(np.array([[True, False], [False, False], [True, False]]))]
+    [[0, 1, 0], [2, 1]]
+    """
+    index, distinct = pd.factorize(np.fromiter(map(bytes, np.packbits(members, axis=1)), object, len(members)))
+    examples = np.empty(len(distinct), np.int64)
+    examples[index] = np.arange(len(index))
+    return index, examples
 
 
 def overlap(true: sparse.csr_array, guessed: sparse.csr_array, weights: Floats) -> Overlap:
