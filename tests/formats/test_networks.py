@@ -234,7 +234,8 @@ def test_published_networks(name, target, same_as):
 
 def test_the_file_that_pgmpy_cannot_open():
     path, evidence = data_path("networks", "alarm.bifxml"), {"BP": "HIGH", "HRBP": "LOW", "CVP": "LOW"}
-    expected = pyagrum.getPosterior(pyagrum.loadBN(str(path)), evs=evidence, target="CO").tolist()
+    network = pyagrum.loadBN(str(path))  # it must outlive its posterior
+    expected = pyagrum.getPosterior(network, evs=evidence, target="CO").tolist()
     assert_allclose(NetworkClassifier(path, "CO").predict_proba(evidence)[0, [1, 2, 0]], expected, atol=1e-6)
 
 
