@@ -2,17 +2,24 @@
 
 Kernels release the interpreter lock and run in a pool that lives for one call. Numba's own ``parallel=True`` is
 not safe under every threading layer when the caller forks or uses threads.
+
+A forked child has only the thread that forked, so a lock that another thread held would stay shut for ever.
 """
 
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
+Lock = TypeVar("Lock", bound=Any)
 Result = TypeVar("Result")
 
 WORTH_A_THREAD = 500_000
@@ -21,9 +28,13 @@ WORTH_A_THREAD = 500_000
 _worker = threading.local()
 
 
-def kernel(function: Function) -> Function:
-    """Compile on first use and cache the result on disk."""
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile on first use, and cache the result on disk if Numba finds a folder that it can write to."""
+    jit = partial(numba.njit, function, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(Function, jit(cache=True))
+    except RuntimeError:
+        return cast(Function, jit())
 
 
 def inlined(function: Function) -> Function:
@@ -33,8 +44,7 @@ def inlined(function: Function) -> Function:
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose long sums may be regrouped to use vector instructions. It must meet no NaN or infinity."""
-    options = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(Function, numba.njit(**options)(function))
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def thread_count(work: float) -> int:
@@ -58,3 +68,24 @@ def spans(length: int, work: float, longest: int | None = None) -> list[slice]:
     """Cut ``range(length)`` into one slice for each thread, or more if none may exceed `longest`."""
     step = max(1, min(-(-length // thread_count(work)), length if longest is None else longest))
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def fork_safe(lock: Lock) -> Lock:
+    """Make every fork wait until the lock is free. A fork takes these locks last first, and so must any other code."""
+    if sys.platform != "win32":
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
+
+
+def _free_cached_properties() -> None:
+    """Python 3.11 locks a ``cached_property``, for all its instances, while one of them computes it."""
+    modules = [module for name, module in sys.modules.items() if name.startswith((__package__, "networkx.classes"))]
+    for kind in {value for module in modules for value in vars(module).values() if isinstance(value, type)}:
+        for attribute in vars(kind).values():
+            if isinstance(attribute, cached_property):
+                vars(attribute)["lock"] = threading.RLock()
+
+
+fork_safe(global_compiler_lock)
+if sys.platform != "win32" and sys.version_info < (3, 12):
+    os.register_at_fork(after_in_child=_free_cached_properties)
