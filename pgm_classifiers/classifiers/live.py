@@ -14,6 +14,7 @@ from pgm_classifiers.inference.observations import Observations
 from pgm_classifiers.inference.queries import Queries
 from pgm_classifiers.learning.experts import with_expert_table
 from pgm_classifiers.messages import listing
+from pgm_classifiers.parallel import fork_safe
 from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.model import Model
 
@@ -59,17 +60,18 @@ def refuse_new_arcs(model: Model, network: Any) -> Model:
 class LiveModel:
     """The part of an estimator that changes after ``fit``: prediction itself must set no attribute."""
 
+    _lock = fork_safe(threading.RLock())  # one for all models: the work under it holds the interpreter lock anyway
+
     def __init__(self, model: Model, restructure: Restructure = refuse_new_arcs) -> None:
         self._predictor, self._restructure = Predictor(model), restructure
         self._shown: tuple[Any, Fingerprint] | None = None
-        self._lock = threading.RLock()
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._predictor.model, self._restructure, self._shown
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         model, self._restructure, self._shown = state
-        self._predictor, self._lock = Predictor(model), threading.RLock()
+        self._predictor = Predictor(model)
 
     @property
     def network(self) -> Any:
