@@ -8,12 +8,13 @@ import graphviz
 
 from pgm_classifiers.atomic import PathLike, write_whole
 from pgm_classifiers.messages import listing
+from pgm_classifiers.parallel import fork_safe
 
 FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
 
 _PNG_DPI = 144
 _PNG_LONGEST_SIDE = 8000
-_graphviz_lock = threading.Lock()  # the C library keeps global state
+_graphviz_lock = fork_safe(threading.Lock())  # the C library keeps global state
 
 
 def format_of(path: PathLike) -> str:
