@@ -9,7 +9,6 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from pgm_classifiers.atomic import PathLike, write_whole
-from pgm_classifiers.evaluation.runs import evaluate
 from pgm_classifiers.reports.model_sections import drawing, overview, tables
 from pgm_classifiers.reports.structure import structure
 from pgm_classifiers.views.explanations import frame_grid
@@ -48,6 +47,8 @@ def write_report(classifier: Any, path: PathLike, X: Any, y: Any, sample_weight:
 
 
 def _evaluation(classifier: Any, X: Any, y: Any, sample_weight: Any) -> Iterator[Block]:
+    from pgm_classifiers.evaluation.runs import evaluate  # slow to import, and most reports have no rows
+
     results = evaluate({"model": classifier}, X, y, cv="prefit", sample_weight=sample_weight)
     rows = y.shape[0] if hasattr(y, "shape") else len(y)
     yield Heading("Evaluation", 2)
