@@ -37,7 +37,7 @@ PASS_CELLS = 2**22
 """Counts that one pass over such rows gathers, unless one table has more. A larger job takes several passes."""
 
 PAIRED_COLUMNS = 5000
-"""Attributes in a search that weighs every pair of them."""
+"""Columns or labels in a search that weighs every pair of them."""
 
 
 class LimitError(ValueError):
@@ -62,4 +62,22 @@ def check_model(cells: int) -> None:
         raise LimitError(
             f"The model's tables would have {cells:,} cells in all; the limit is {MODEL_CELLS:,}. "
             "Use fewer columns, states or classes."
+        )
+
+
+def check_conditional(cells: int) -> None:
+    """Refuse a conditional fit of tables that hold too many cells between them."""
+    if cells > CONDITIONAL_CELLS:
+        raise LimitError(
+            f"objective='conditional' would fit {cells:,} cells; the limit is {CONDITIONAL_CELLS:,}. "
+            "Use fewer columns, states or parents, or objective='joint'."
+        )
+
+
+def check_pairs(n_columns: int) -> None:
+    """Refuse a search over the pairs of too many columns."""
+    if n_columns > PAIRED_COLUMNS:
+        raise LimitError(
+            f"Weighing every pair of {n_columns:,} attributes is past the limit of {PAIRED_COLUMNS:,}. "
+            "Select fewer columns, or use NaiveBayes."
         )

@@ -11,6 +11,7 @@ from pgm_classifiers.arrays import Array
 from pgm_classifiers.learning.given_network import as_dag
 from pgm_classifiers.learning.problem import Problem
 from pgm_classifiers.learning.training import Training
+from pgm_classifiers.limits import check_pairs
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.variable import Name
 
@@ -40,17 +41,17 @@ class Constraints:
         if both := [arc for arc in wanted if arc in banned]:
             raise ValueError(f"The arc {listing(both)} is both required and forbidden.")
         as_dag(wanted)
-        parents: list[list[int]] = [[] for _ in data.attributes]
-        is_open = ~np.eye(len(parents), dtype=bool)
+        found = cls.none(len(data.attributes))
         for parent, child in wanted:
-            parents[data.positions[child]].append(data.positions[parent])
+            found.required[data.positions[child]].append(data.positions[parent])
         for parent, child in banned:
-            is_open[data.positions[parent], data.positions[child]] = False
-        is_open[:, [data.positions[name] for name in settled]] = False
-        return cls(parents, is_open)
+            found.open[data.positions[parent], data.positions[child]] = False
+        found.open[:, [data.positions[name] for name in settled]] = False
+        return found
 
     @classmethod
     def none(cls, n_attributes: int) -> "Constraints":
+        check_pairs(n_attributes)
         return cls([[] for _ in range(n_attributes)], ~np.eye(n_attributes, dtype=bool))
 
     def graph(self) -> nx.DiGraph:
