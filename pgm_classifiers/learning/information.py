@@ -11,7 +11,7 @@ from scipy.special import chdtri
 from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
 from pgm_classifiers.learning.counts import count, count_cells, count_codes
 from pgm_classifiers.learning.training import Training
-from pgm_classifiers.limits import PAIRED_COLUMNS, PASS_CELLS, TABLE_CELLS, LimitError
+from pgm_classifiers.limits import PASS_CELLS, TABLE_CELLS, check_pairs
 from pgm_classifiers.parallel import kernel, spans, thread_map
 from pgm_classifiers.variables.cells import Layout
 from pgm_classifiers.variables.codes import BLOCK_CELLS, SparseCodes, dense_block
@@ -65,11 +65,7 @@ def class_dependence(data: Training) -> Dependence:
 def pair_dependence(data: Training) -> Dependence:
     """I(attribute; attribute | class) for each pair, as symmetric matrices with zeros on the diagonal."""
     n = len(data.attributes)
-    if n > PAIRED_COLUMNS:
-        raise LimitError(
-            f"Weighing every pair of {n:,} attributes is past the limit of {PAIRED_COLUMNS:,}. "
-            "Select fewer columns, or use NaiveBayes."
-        )
+    check_pairs(n)
     found = np.zeros((3, n, n))
     width = max(1, BLOCK_CELLS // 2 // len(data.weights)) if isinstance(data.codes, SparseCodes) else max(n, 1)
     blocks = [np.arange(n)[span] for span in spans(n, 0, longest=width)]

@@ -12,7 +12,7 @@ from pgm_classifiers.learning.design import from_usual, log_loss, make_design
 from pgm_classifiers.learning.lbfgs import minimise
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.learning.weight_prior import Bases, basis, transform
-from pgm_classifiers.limits import CONDITIONAL_CELLS, LimitError
+from pgm_classifiers.limits import check_conditional
 from pgm_classifiers.parallel import spans, summing_kernel, thread_map
 from pgm_classifiers.variables.cells import Layout, lay_out
 from pgm_classifiers.variables.variable import Name
@@ -36,13 +36,7 @@ class Regression:
         has_gaps = [bool(own.sum() < data.weights.sum() * (1 - 1e-12)) for own in totals]
         self._sizes = [size + extra for size, extra in zip(data.sizes, has_gaps, strict=False)]
         self._scopes = [[data.positions[name] for name in scope] for scope in scopes]
-        if (
-            cells := sum(prod(self._sizes[j] for j in scope) for scope in self._scopes) * self.n_classes
-        ) > CONDITIONAL_CELLS:
-            raise LimitError(
-                f"objective='conditional' would fit {cells:,} cells; the limit is {CONDITIONAL_CELLS:,}. "
-                "Use fewer columns, states or parents, or objective='joint'."
-            )
+        check_conditional(sum(prod(self._sizes[j] for j in scope) for scope in self._scopes) * self.n_classes)
         self._layout = lay_out(self._scopes, self._sizes)
         matrices = [
             basis(data.variables[name], own.sum(axis=0), gaps)
