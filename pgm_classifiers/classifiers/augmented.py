@@ -38,6 +38,9 @@ class TAN(LearnedNetwork):
     required: Any = None
     forbidden: Any = None
 
+    def _weighs_pairs(self) -> bool:
+        return True
+
     def _structure(self, problem: Problem) -> list[Family]:
         if self.prune is not None:
             check_choice("prune", self.prune, PENALTIES)
@@ -68,6 +71,9 @@ class KDB(LearnedNetwork):
     max_width: int | None = 5
     required: Any = None
     forbidden: Any = None
+
+    def _weighs_pairs(self) -> bool:
+        return True
 
     def _structure(self, problem: Problem) -> list[Family]:
         check_number("k", self.k, whole=True)

@@ -32,6 +32,7 @@ from pgm_classifiers.learning.shares import with_shares
 from pgm_classifiers.learning.smoothing import Smoothing, check_smoothing
 from pgm_classifiers.learning.tables import add_rows
 from pgm_classifiers.learning.training import Rows, encode_rows
+from pgm_classifiers.limits import check_pairs
 from pgm_classifiers.messages import check_choice, check_fraction
 from pgm_classifiers.streaming.dask_frames import by_partition
 from pgm_classifiers.variables.codes import dense_block
@@ -221,7 +222,13 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
             updated.append(self._finished(model) if model.nodes[model.target].expert is None else model)
         return updated
 
+    def _weighs_pairs(self) -> bool:
+        """Whether the search is over all pairs of attributes."""
+        return False
+
     def _pose(self, rows: Rows, classes: Any) -> Problem:
+        if self._weighs_pairs():  # before the columns are read, which takes seconds for tens of thousands
+            check_pairs(rows.table.n_columns)
         reading = self._reading(rows.table.names, rows.table.named)
         with from_experts(self.expert):
             problem = Problem.pose(rows, reading, expert_tables(self.expert), self.expert_weight, classes)

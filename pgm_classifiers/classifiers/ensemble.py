@@ -10,6 +10,7 @@ from pgm_classifiers.learning.conditional import ConditionalFit, fit_together
 from pgm_classifiers.learning.sampled_networks import Sampler
 from pgm_classifiers.learning.splits import seed_from
 from pgm_classifiers.learning.training import Training
+from pgm_classifiers.limits import check_conditional
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.variables.model import Model
 
@@ -34,12 +35,18 @@ class NetworkEnsemble(Composite):
     random_state: Any = 0
     _learns_from_counts = False
 
+    def _weighs_pairs(self) -> bool:
+        return self.max_parents > 0
+
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> list[Model]:
         check_number("n_members", self.n_members, 1, whole=True)
         check_number("max_parents", self.max_parents, whole=True)
         rows = self._rows(X, y, sample_weight)
         reading = self._reading(rows.table.names, rows.table.named)
-        sampler = Sampler(self._pose(rows, classes), rows, reading, self.max_parents, seed_from(self.random_state))
+        posed = self._pose(rows, classes)
+        if self.objective == "conditional":
+            check_conditional(sum(posed.data.sizes[:-1]) * posed.data.sizes[-1])
+        sampler = Sampler(posed, rows, reading, self.max_parents, seed_from(self.random_state))
 
         def counted(index: int) -> tuple[Model, Training]:
             problem, families = sampler.member(index)

@@ -14,6 +14,7 @@ from pgm_classifiers.learning.semi_naive import SCORINGS, Search, Settings
 from pgm_classifiers.learning.splits import seed_from
 from pgm_classifiers.learning.tables import estimate
 from pgm_classifiers.learning.training import Training, encode_rows
+from pgm_classifiers.limits import check_model, check_table
 from pgm_classifiers.messages import check_choice, check_number
 from pgm_classifiers.variables.model import Model, Node
 from pgm_classifiers.variables.table import refuse_dask
@@ -83,9 +84,13 @@ class SemiNaiveBayes(SingleNetwork):
         """Make two nodes one, whose states are the pairs of theirs. Otherwise like ``eliminate``."""
         return self._operate((first, second), JOIN, X, y, sample_weight)
 
+    def _weighs_pairs(self) -> bool:
+        return self.max_steps != 0
+
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Model:
         settings = self._settings()
         problem = self._pose(self._rows(X, y, sample_weight), classes)
+        check_model(sum(check_table(f.name, f.shape(problem.data.variables)) for f in problem.families()))
         by_expert = problem.fit([f for f in problem.families() if f.name in problem.tables], self.smoothing).nodes
         network = Network(self._scorer(problem.data, by_expert), [(name,) for name in problem.data.attributes])
         Search(network, settings).run()

@@ -15,6 +15,7 @@ from pgm_classifiers.classifiers.one_network import OneNetwork
 from pgm_classifiers.inference.observations import Observations
 from pgm_classifiers.learning.conditional import ConditionalFit
 from pgm_classifiers.learning.problem import Problem
+from pgm_classifiers.limits import check_conditional
 from pgm_classifiers.variables.model import Family, Model
 from pgm_classifiers.variables.variable import Name
 from pgm_classifiers.views.bayes_rule import BayesRule
@@ -61,6 +62,8 @@ class SingleNetwork(OneNetwork, BayesClassifier):
         return self._adopt(self._learn(X, y, sample_weight, classes))
 
     def _fit_tables(self, problem: Problem, families: Sequence[Family]) -> Model:
+        if self.objective == "conditional":
+            check_conditional(sum(problem.data.states(family.axes) for family in families))
         model = problem.fit(families, self.smoothing)
         if self.objective == "conditional":
             model = ConditionalFit(model, problem.data, self.smoothing).result()
