@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgm_classifiers.arrays import Array, Floats
+from pgm_classifiers.limits import check_table
 from pgm_classifiers.messages import listing
 from pgm_classifiers.variables.variable import Variable, as_number, as_state
 
@@ -18,6 +19,7 @@ def cost_matrix(costs: Any, classes: Array) -> Floats:
     [[0.0, 10.0], [1.0, 0.0]]
     """
     variable = Variable("class", tuple(map(as_state, classes)))
+    check_table("costs", (len(classes), len(classes)))
     matrix = 1 - np.eye(len(classes))
     if not isinstance(costs, Mapping | pd.DataFrame):
         if np.shape(costs) != matrix.shape:

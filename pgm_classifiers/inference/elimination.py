@@ -7,6 +7,7 @@ See Dechter 1999, "Bucket elimination: a unifying framework for reasoning".
 
 import heapq
 from collections.abc import Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class Plan(NamedTuple):
 
     `variables` are their lines in the codes. Each ``*_starts`` array cuts the one after it into a list for each
     variable or factor. A factor is the distribution of its `heads`, and is their `home`; the target's has none.
+    No row needs more than `most_cells` for each class, unless that is past the limit.
     """
 
     variables: Ints
@@ -35,6 +37,7 @@ class Plan(NamedTuple):
     head_starts: Ints
     heads: Ints
     home: Ints
+    most_cells: int
 
 
 def plan_elimination(
@@ -59,7 +62,22 @@ def plan_elimination(
         offsets(map(len, ranked_heads)),
         ints(variable for own in ranked_heads for variable in own),
         ints(home[variable] for variable in range(len(order))),
+        _most_cells([{rank[v] for v in scope if v in rank} for scope in scopes], [sizes[v] for v in order]),
     )
+
+
+def _most_cells(scopes: list[set[int]], sizes: list[int]) -> int:
+    """The cells of all buckets when every variable is summed out, counted as far as the limit."""
+    buckets: list[set[int]] = [set() for _ in sizes]
+    for scope in filter(None, scopes):
+        buckets[min(scope)] |= scope
+    cells = 0
+    for variable, bucket in enumerate(buckets):
+        if (cells := cells + prod(sizes[member] for member in bucket)) > TABLE_CELLS:
+            return TABLE_CELLS + 1
+        if rest := bucket - {variable}:
+            buckets[min(rest)] |= rest
+    return cells
 
 
 def elimination_order(variables: list[int], scopes: Sequence[Sequence[int]], sizes: list[int]) -> list[int]:
@@ -84,12 +102,18 @@ def elimination_order(variables: list[int], scopes: Sequence[Sequence[int]], siz
     return order
 
 
-@kernel
 def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
     """Add to `scores` the factors that each of `rows` (rows x the plan's variables) has gaps in.
 
-    A row that would need a table past the limit gets NaN, and the rows after it are left unfinished.
+    A row that would need a table past the limit gets NaN, and the other rows are left unfinished.
     """
+    if plan.most_cells * table.shape[1] <= TABLE_CELLS or _sum_out(rows, plan, table, scores, False):
+        _sum_out(rows, plan, table, scores, True)
+
+
+@kernel
+def _sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats, for_real: bool) -> bool:
+    """Whether every row is within the limit. Unless `for_real`, the messages are only measured."""
     n_variables, n_factors, n_classes = rows.shape[1], len(plan.head_starts) - 1, table.shape[1]
     sizes, factor_starts, factors = plan.sizes, plan.factor_starts, plan.factors
     axis_starts, axis_variables, axis_strides, first_cells = plan.layout
@@ -170,10 +194,10 @@ def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
                 continue
             if max(n_cells * sizes[v], used + n_cells) * n_classes > TABLE_CELLS:
                 scores[r] = np.nan
-                return
-            if used + int(n_cells) > len(messages):
+                return False
+            if for_real and used + int(n_cells) > len(messages):
                 messages = np.concatenate((messages, np.empty((used + int(n_cells), n_classes))))
-            for cell in range(used, used + int(n_cells)):
+            for cell in range(used, used + int(n_cells) * for_real):
                 _send(table, messages, cell, cells, strides, n_own, n_terms, sizes[v], terms)
                 for place in range(1, width):
                     digits[place] += 1
@@ -185,12 +209,13 @@ def sum_out(rows: Ints, plan: Plan, table: Floats, scores: Floats) -> None:
                         break
                     digits[place] = 0
             if width == 1:
-                for k in range(n_classes):
+                for k in range(n_classes * for_real):
                     scores[r, k] += messages[used, k]
                     remembered[line, k], keys[line] = messages[used, k], key
             else:
                 sent_cell[v], sent_width[v], next_message[v] = used, width - 1, inbox[receiver]
                 inbox[receiver], used = v, used + int(n_cells)
+    return True
 
 
 @inlined
