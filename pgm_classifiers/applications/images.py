@@ -3,7 +3,7 @@
 import io
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -31,8 +31,7 @@ def read_image(path: PathLike, content: bytes | None = None) -> Array:
     The values are as stored, except that 16-bit colour keeps its top 8 bits outside FITS. `content` stands in for the
     file's own bytes.
     """
-    with naming(path, None):
-        stream = io.BytesIO(read_bytes(path) if content is None else content)
+    with naming(path, None), _opened(path) if content is None else io.BytesIO(content) as stream:
         return _read_fits(stream) if kind_of(path) in FITS else _read_picture(stream)
 
 
@@ -83,7 +82,12 @@ def is_image(name: Path) -> bool:
     return kind_of(name) in (*PICTURES, *FITS) and not is_hidden(name)
 
 
-def _read_picture(stream: io.BytesIO) -> Array:
+def _opened(path: PathLike) -> BinaryIO:
+    """Only a packed file is read whole, so that a huge plate is refused by its header."""
+    return open(path, "rb") if Path(path).suffix.lower() in (*PICTURES, *FITS) else io.BytesIO(read_bytes(path))
+
+
+def _read_picture(stream: BinaryIO) -> Array:
     from PIL import Image, ImageOps
 
     try:
@@ -103,9 +107,9 @@ def _read_picture(stream: io.BytesIO) -> Array:
     return np.atleast_3d(np.asarray(picture if picture.mode == mode else picture.convert(mode)))
 
 
-def _read_fits(stream: io.BytesIO) -> Array:
+def _read_fits(stream: BinaryIO) -> Array:
     """The first image in the file. A cube of three planes is red, green and blue."""
-    with extra("astropy.io.fits").open(stream) as units:
+    with extra("astropy.io.fits").open(stream, memmap=False) as units:
         unit = next((unit for unit in units if unit.is_image and len(unit.shape) > 1), None)
         shape = () if unit is None else tuple(size for size in unit.shape if size > 1)
         if unit is None or not (len(shape) == 2 or (len(shape) == 3 and shape[0] == 3)):

@@ -10,6 +10,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.evaluation.measures import class_codes, class_measures, class_table, positive_class, shared_classes
+from pgm_classifiers.limits import check_table
 from pgm_classifiers.variables.variable import Variable
 
 LEAST_PROBABILITY = 1e-6
@@ -145,6 +146,7 @@ def spread_over(variable: Variable, classes: Any, shares: Floats) -> Floats:
 
 def confusion_table(truth: Ints, guess: Ints, weights: Floats, names: list[Any]) -> pd.DataFrame:
     """True classes down, and predicted ones across."""
+    check_table("confusion", (len(names), len(names)))
     counts = confusion_matrix(truth, guess, labels=np.arange(max(len(names), 2)), sample_weight=weights)
     counts = counts[: len(names), : len(names)].astype(np.int64 if (weights % 1 == 0).all() else np.float64)
     return pd.DataFrame(counts, pd.Index(names, name="true"), pd.Index(names, name="predicted"))
