@@ -93,8 +93,9 @@ class Reading:
         counted = variable.cuts is None and variable.ordered and all(type(state) is int for state in variable.values)
         if not counted or isinstance(sample.column, Levels):
             return variable
-        old, ones = np.array(variable.values), np.ones(len(variable.values))
-        parts = np.append(sample.column, old), np.append(sample.classes, 0 * old), np.append(sample.weights, ones)
+        old, ones = np.array(variable.values), np.ones(len(variable.values), int)
+        old = old.astype(float) if old.dtype == object else old  # numbers past 64 bits
+        parts = np.append(sample.column, old), np.append(sample.classes, 0 * ones), np.append(sample.weights, ones)
         found = self._numeric(Sample(sample.name, *parts), may_identify=False)
         if isinstance(found, str) or found.cuts is None:
             return variable

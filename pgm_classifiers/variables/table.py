@@ -234,6 +234,7 @@ def _two_dimensional(data: Any) -> Any:
         return pyarrow.table(data).to_pandas()
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(float if data.dtype.kind in "iuf" else object), np.nan)
+    check_indices(data)
     if not sparse.issparse(data):
         data = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asarray(data)
     if data.ndim != 2:
@@ -242,6 +243,12 @@ def _two_dimensional(data: Any) -> Any:
             "X.iloc[[0]] or array.reshape(1, -1), and one column is X[['name']] or array.reshape(-1, 1)."
         )
     return data
+
+
+def check_indices(data: Any) -> None:
+    """SciPy builds a compressed matrix without looking whether its indices lie inside its shape."""
+    if sparse.issparse(data) and hasattr(data, "check_format"):
+        data.check_format()
 
 
 def _is_sparse_number(dtype: Any) -> bool:
