@@ -14,7 +14,7 @@ from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.learning.term_scores import WEIGHTINGS, term_factors
 from pgm_classifiers.messages import check_choice, check_number
 from pgm_classifiers.variables.labels import read_labels
-from pgm_classifiers.variables.table import blank_table, refuse_dask
+from pgm_classifiers.variables.table import blank_table, check_indices, refuse_dask
 from pgm_classifiers.variables.variable import Variable
 
 
@@ -44,6 +44,7 @@ class InformationGainSelector(SelectorMixin, BaseEstimator):
         if self.k != "all":
             check_number("k", self.k, 1, whole=True, other="'all'")
         refuse_dask(type(self).__name__, X)
+        check_indices(X)
         counts = validate_data(self, X, accept_sparse="csr", dtype=(np.float64, np.float32, np.int64, np.int32))
         check_non_negative(counts, "InformationGainSelector")
         labels = read_labels(y, blank_table(counts.shape[0]))
