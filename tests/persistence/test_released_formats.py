@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import pgm_classifiers
 from pgm_classifiers import load
 
 FILES = sorted(Path(__file__).parent.glob("format-*/*.pgmc"))
@@ -20,3 +21,9 @@ def test_it_opens_and_predicts_as_it_did(path):
         np.hstack(posteriors) if isinstance(posteriors, list) else posteriors, expected[path.stem], atol=1e-12
     )
     assert model.draw().graph.source.startswith("digraph")
+
+
+def test_every_kind_that_can_be_saved_has_a_file():
+    public = [getattr(pgm_classifiers, name) for name in pgm_classifiers.__all__]
+    kinds = {kind for kind in public if hasattr(kind, "fit") and hasattr(kind, "predict")}
+    assert kinds == {type(load(path)) for path in FILES}
