@@ -1,6 +1,7 @@
 """Each job is past a limit, and would need more memory than it is given if it were not refused in time."""
 
 import struct
+import subprocess
 import sys
 import zipfile
 from functools import partial
@@ -131,6 +132,17 @@ def test_an_archive_that_unpacks_to_too_much(name, member, tmp_path):
         archive.getinfo(member).file_size = 2**34
     opened = load if name == "m.pgmc" else lambda path: NetworkClassifier(path, "a").classes_
     assert_refused(partial(opened, tmp_path / name), "the limit")
+
+
+def test_arrow_reserves_no_address_space_under_a_cap(monkeypatch):
+    monkeypatch.delenv("ARROW_DEFAULT_MEMORY_POOL", raising=False)
+    script = """
+import resource, pyarrow
+resource.setrlimit(resource.RLIMIT_AS, (2**36, 2**36))
+import pgm_classifiers
+print(pyarrow.default_memory_pool().backend_name)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "system\n"
 
 
 def test_the_manual_has_every_limit():
