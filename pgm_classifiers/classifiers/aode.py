@@ -30,6 +30,7 @@ class AODE(Composite):
     """
 
     max_members: int | None = 100
+    _learns_from_counts = True
 
     @available_if(counts_add_up)
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None) -> Self:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,7 @@ from pgm_classifiers.streaming.dask_frames import by_partition
 from pgm_classifiers.variables.codes import dense_block
 from pgm_classifiers.variables.discovery import EMPTY, Reading
 from pgm_classifiers.variables.model import Model
-from pgm_classifiers.variables.table import Table, as_table
+from pgm_classifiers.variables.table import Table, as_table, refuse_dask
 from pgm_classifiers.variables.variable import Name, Variable
 
 _FEWEST_ROWS_AT_ONCE = 2**13
@@ -85,7 +85,6 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
     costs: Any = None
     missing: str = "marginalize"
     unknown: str = "warn"
-    _learns_from_counts: ClassVar[bool] = True
 
     @by_partition
     def predict(self, X: Any) -> Array:
@@ -108,6 +107,11 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of ``predict_proba``, finite where that would round to zero."""
         return self._posteriors(X, log=True)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy."""
+        refuse_dask("score", X, y, sample_weight)
+        return super().score(X, y, sample_weight)
 
     def importance(self) -> pd.DataFrame:
         """Each attribute's information about the class under the model, in nats: alone, and given all the others."""

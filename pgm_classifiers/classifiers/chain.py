@@ -50,6 +50,7 @@ class Chain(MultiLabelClassifier):
     """
 
     base: Any = None
+    _learns_from_counts = True
 
     @property
     def label_graph_(self) -> nx.DiGraph:

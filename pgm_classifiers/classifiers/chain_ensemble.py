@@ -40,6 +40,7 @@ class ChainEnsemble(MultiLabelClassifier):
     _: KW_ONLY
     n_members: int = 10
     random_state: Any = 0
+    _learns_from_counts = True
 
     def draw(self, max_members: int = 6) -> Drawing:
         """The label graphs of the first members. Each of ``members_`` also draws itself."""

@@ -49,10 +49,6 @@ class Compound(Outputs, ClassifierMixin, BaseEstimator):
     _named: bool
 
     @property
-    def _learns_from_counts(self) -> bool:
-        return True
-
-    @property
     def n_features_in_(self) -> int:
         check_is_fitted(self)
         return len(self._columns)

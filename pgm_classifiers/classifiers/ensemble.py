@@ -33,7 +33,6 @@ class NetworkEnsemble(Composite):
     max_parents: int = 3
     objective: str = "conditional"
     random_state: Any = 0
-    _learns_from_counts = False
 
     def _weighs_pairs(self) -> bool:
         return self.max_parents > 0

@@ -71,6 +71,7 @@ class HierarchicalClassifier(OverHierarchy):
     decode: str = "best"
     oversample: float | None = None
     threshold: float | None = None
+    _learns_from_counts = True
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from scratch. y holds paths or nodes, or is a table with a column for each level."""

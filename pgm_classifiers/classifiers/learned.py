@@ -13,6 +13,8 @@ from pgm_classifiers.variables.model import Family, Model
 class LearnedNetwork(SingleNetwork):
     """Subclasses differ only in the structure that they choose."""
 
+    _learns_from_counts = True
+
     @abstractmethod
     def _structure(self, problem: Problem) -> list[Family]:
         """The families of the network, the class's among them."""

@@ -59,7 +59,6 @@ class MultidimensionalNetwork(OneNetwork, MultiLabelClassifier):
     categorical: Any = None
     missing: str = "marginalize"
     unknown: str = "warn"
-    _learns_from_counts = False
 
     def _learn(self, table: ExtendedTable, space: LabelSpace, codes: Ints, weights: Floats) -> None:
         check_number("max_width", self.max_width, whole=True)

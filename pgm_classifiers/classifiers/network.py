@@ -48,6 +48,7 @@ class NetworkClassifier(SingleNetwork):
     network: Any
     target: Name
     _: KW_ONLY
+    _learns_from_counts = True
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Copy the network when it is given. ``clone`` requires the parameter itself to stay the same object."""

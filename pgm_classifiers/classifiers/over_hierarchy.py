@@ -18,7 +18,7 @@ from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.labels import read_weights
 from pgm_classifiers.variables.overlap import Overlap, node_sets, overlap
 from pgm_classifiers.variables.path_labels import Form, PathLabels, read_paths
-from pgm_classifiers.variables.table import Table, as_table, blank_table
+from pgm_classifiers.variables.table import Table, as_table, blank_table, refuse_dask
 from pgm_classifiers.variables.variable import Name, Variable, unused
 
 
@@ -65,6 +65,7 @@ class OverHierarchy(Compound):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Hierarchical F: the harmonic mean of precision and recall over the nodes on the rows' paths."""
+        refuse_dask("score", X, y, sample_weight)
         return self._overlap(y, self.predict(X), sample_weight).f
 
     def predict(self, X: Any) -> Any:

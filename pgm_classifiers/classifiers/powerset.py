@@ -34,7 +34,6 @@ class LabelPowerset(MultiLabelClassifier):
     """
 
     base: Any = None
-    _learns_from_counts = False
 
     def draw(self, cpts: bool = False, max_nodes: int | None = 40, evidence: Any = None) -> Drawing:
         """The drawing of ``classifier_``."""

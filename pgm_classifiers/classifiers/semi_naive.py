@@ -59,7 +59,6 @@ class SemiNaiveBayes(SingleNetwork):
     forced: bool = False
     max_steps: int | None = None
     random_state: Any = 0
-    _learns_from_counts = False
 
     @property
     def history_(self) -> pd.DataFrame:

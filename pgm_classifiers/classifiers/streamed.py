@@ -8,7 +8,7 @@ from pgm_classifiers.variables.table import NEEDS_ALL_ROWS, is_dask
 
 
 def needing_all_rows(classifier: Any) -> str | None:
-    """What in a classifier learns from more than counts, if anything does."""
+    """What in a classifier learns from more than counts, if anything does. One that does not says so itself."""
     if not getattr(classifier, "_learns_from_counts", False):
         return type(classifier).__name__
     parameters = classifier.get_params(deep=False)

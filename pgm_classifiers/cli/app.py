@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import signal
+import sys
 from collections.abc import Callable
 
 import typer
@@ -43,4 +45,5 @@ def main() -> None:
     """Imports make many lasting objects, and looking for garbage among them would take a fifth of a short run."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that half a file is removed
     app()

@@ -1,6 +1,5 @@
 """``pgmc fit``."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -44,7 +43,7 @@ def fit(
 
         paths = parameters.takes_paths(model)
         columns, reading = parameters.reading(columns, paths)
-        source = TrainingFile(data, partial(columns.split, path=data, paths=paths), obstacle, in_memory, watch)
+        source = TrainingFile(data, columns, paths, obstacle, in_memory, watch)
         examples = file.in_chunks(data, source.examples, watch, **reading)
         classifier, y = parameters.build(model, examples)
         with blaming(data):

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -65,8 +64,7 @@ def predict(
                 ):
                     write(result)
 
-    on_screen = out is None and sys.stdout.isatty()  # a bar would be drawn over the rows
-    showing = nullcontext(lambda share, stage="": None) if on_screen else step(f"Classifying {data}")
+    showing = step(f"Classifying {data}", drawn=out is not None or not sys.stdout.isatty())
     with csv_writer(out, raw) as write, holding_unknown() as unknown_values, showing as watch:
         file.in_chunks(data, write_all, watch, variables=variables)
     warn_of_unknown(*unknown_values)

@@ -33,7 +33,9 @@ class Verdict:
     def text(self) -> str:
         if self.trouble:
             return f"warning: The predictions were not scored. {self.trouble}"
-        return self.template.format(f"{self.credit / (self.size or 1):.4f} on the {self.n_rows:,}") * bool(self.n_rows)
+        if not self.n_rows:
+            return ""
+        return self.template.format(f"{self.credit / (self.size or 1):.4f} on the {self.n_rows:,}")
 
 
 def classified(

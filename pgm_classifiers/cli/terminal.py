@@ -41,6 +41,8 @@ def reporting() -> Iterator[None]:
             yield
         except BrokenPipeError:
             raise  # the reader has all that it wants, and typer ends quietly
+        except SystemError as error:  # what Numba makes of Ctrl-C at some moments
+            raise (error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error) from None
         except (ValueError, OSError, MemoryError) as error:
             if isinstance(error, OSError) and error.filename:
                 say(f"error: {error.filename}: {error.strerror}")
@@ -50,12 +52,12 @@ def reporting() -> Iterator[None]:
 
 
 @contextmanager
-def step(doing: str) -> Iterator[Watch]:
+def step(doing: str, drawn: bool = True) -> Iterator[Watch]:
     """A spinner with the time taken on a terminal; elsewhere one line, and only if the step is long.
 
-    A step that reports how far it is gets a bar.
+    A step that reports how far it is gets a bar. One that writes to the terminal itself must not be `drawn`.
     """
-    if sys.stderr.isatty():
+    if drawn and sys.stderr.isatty():
         from rich import progress
         from rich.console import Console
 

@@ -1,5 +1,6 @@
 """The training rows of ``pgmc fit``: in memory if the file is short, and else packed to disk as they are read."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pgm_classifiers.cli.examples import Examples
+from pgm_classifiers.cli.examples import ColumnOptions, Examples
 from pgm_classifiers.cli.terminal import Watch, blaming, say
 from pgm_classifiers.formats.multilabel import as_labels
 from pgm_classifiers.formats.tables import joined
@@ -15,36 +16,50 @@ from pgm_classifiers.streaming.groups import GroupedTable
 from pgm_classifiers.streaming.part_file import PartFile
 from pgm_classifiers.streaming.parts import Part
 
-SHORT_CELLS = 2**24
-"""A table of no more cells is learned from in memory. A row's class, weight and so on take as much as eight."""
+SHORT_BYTES = 2**27
+"""A table that takes no more is learned from in memory."""
+
+_ROW_BYTES = 64
+"""What learning in memory holds for each row: its class, its weight and so on."""
 
 
 @dataclass(frozen=True)
 class TrainingFile:
-    """`split` gives a table's columns their uses, and `obstacle` says what would need all rows like some at once."""
+    """`obstacle` says what, if anything, would need all rows at once, going by the first ones."""
 
     path: Path
-    split: Callable[[pd.DataFrame], Examples]
+    columns: ColumnOptions
+    paths: bool
     obstacle: Callable[[Examples], str | None]
     in_memory: bool
     watch: Watch
 
     def examples(self, chunks: Iterator[pd.DataFrame]) -> Examples:
-        held, cells = [], 0
+        held, size = deque[pd.DataFrame](), 0
         for chunk in chunks:
             held.append(chunk)
-            if (cells := cells + len(chunk) * (chunk.shape[1] + 8)) > SHORT_CELLS and held[1:] and not self.in_memory:
-                if (obstacle := self.obstacle(self.split(held[0]))) is None:
-                    return self._packed(chain((held.pop(0) for _ in range(len(held))), chunks))
+            size += chunk.memory_usage(index=False).sum() + _ROW_BYTES * len(chunk)
+            if size > SHORT_BYTES and len(held) > 1 and not self.in_memory:
+                if (obstacle := self.obstacle(self.columns.split(held[0], self.path, self.paths))) is None:
+                    return self._packed(chain(_emptied(held), chunks))
                 say(f"{obstacle} needs all rows at once, so {self.path} is read into memory.")
                 held += chunks
-        return self.split(joined(held))
+        return self.columns.split(joined(list(_emptied(held))), self.path, self.paths)
 
     def _packed(self, chunks: Iterator[pd.DataFrame]) -> Examples:
+        """The targets stay as they are written until all their values are known."""
         parts = PartFile(lambda number, share: self.watch(share, f", pass {number}"))
-        for number, examples in enumerate(map(self.split, chunks)):
+        for number, chunk in enumerate(chunks):
+            X, targets, weights, *_ = self.columns.split(chunk, self.path, paths=True)
             with blaming(self.path):
-                parts.put(number, Part.of(examples.X, examples.targets, examples.weights))
+                parts.put(number, Part.of(X, targets, weights))
         with blaming(self.path):
             table = GroupedTable(parts)
-        return Examples(table, table.groups.labels.apply(as_labels), table.groups.weights, None, False)
+        labels = table.groups.labels.astype(dict.fromkeys(targets.select_dtypes("category"), "category"))
+        return Examples(table, labels if self.paths else labels.apply(as_labels), table.groups.weights, None, False)
+
+
+def _emptied(held: deque[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Each chunk is let go as it is handed on."""
+    while held:
+        yield held.popleft()

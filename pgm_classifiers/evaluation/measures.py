@@ -14,7 +14,7 @@ from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.labels import read_labels, read_weights
 from pgm_classifiers.variables.overlap import Overlap, node_sets, overlap
 from pgm_classifiers.variables.path_labels import is_indicator_table, read_paths
-from pgm_classifiers.variables.table import blank_table
+from pgm_classifiers.variables.table import blank_table, refuse_dask
 from pgm_classifiers.variables.variable import Variable, as_state, in_order
 
 
@@ -130,6 +130,7 @@ def positive_class(classes: Variable, totals: Floats, positive: Any) -> int | No
 
 def _measure(name: str, y_true: Any, y_pred: Any, positive: Any, sample_weight: Any) -> float:
     """Rows of one class, as a fold may have, do not show how well two are told apart."""
+    refuse_dask("A measure", y_true, y_pred)
     if len(shared_classes(y_true).states) < 2:
         return np.nan
     classes, weights = shared_classes(y_true, y_pred), read_weights(sample_weight, blank_table(len(y_true)))
@@ -148,6 +149,7 @@ def _overlap(
     several: bool | None = None,
     sample_weight: Any = None,
 ) -> Overlap:
+    refuse_dask("A measure", y_true, y_pred)
     if is_indicator_table(y_true) and several is None:
         raise ValueError(
             "Say whether this table of 0 and 1 has a column for each node (several=True) or level (False)."

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TypeAlias
 
@@ -62,22 +63,39 @@ def _header(grid: Grid) -> dict[int, str]:
 
 def _filled(grids: Iterable[Grid], header: bool, counting: bool) -> Iterator[Grid]:
     """The grids without their blank rows, if they have others."""
-    n_rows, n_filled, start, end, before_skip = 0, 0, -1, 0, 0
+    skips = _Skips()
     for grid in filter(None, grids):
         filled = ~_blank(grid[0])
         for column in grid[1:]:
             if len(open_rows := np.flatnonzero(~filled)) == 0:
                 break
             filled[open_rows] = ~_blank(column.take(open_rows))
-        if len(rows := np.flatnonzero(filled) + n_rows):
-            start = rows[0] if start < 0 else start
-            before_skip += int((rows == np.arange(len(rows)) + start + n_filled).sum())
-            n_filled, end = n_filled + len(rows), rows[-1] + 1
+        skips.add(filled)
+        if filled.any():
             yield grid if filled.all() else [column.filter(filled) for column in grid]
-        n_rows += len(filled)
-    if counting and n_filled and (empty := end - start - n_filled):
-        after = before_skip - header
-        warn(f"Skipped {empty:,} row(s) of empty cells, the first after data row {after}. A ? in one keeps its row.")
+    if counting and skips.n_skipped:
+        warn(
+            f"Skipped {skips.n_skipped:,} row(s) of empty cells, the first after data row {skips.n_before - header}. "
+            "A ? in one keeps its row."
+        )
+
+
+@dataclass
+class _Skips:
+    """The blank rows that lie between others, the rows before the first of them, and the blank ones at the end."""
+
+    n_skipped: int = 0
+    n_before: int = 0
+    n_trailing: int = 0
+
+    def add(self, filled: Array) -> None:
+        rows = np.flatnonzero(filled)
+        blanks_above = np.diff(rows, prepend=-1 - self.n_trailing) - 1
+        blanks_above[:1] *= self.n_before > 0  # those above the header do not count
+        if not self.n_skipped:
+            self.n_before += int(np.argmax(np.append(blanks_above, 1) > 0))
+        self.n_skipped += int(blanks_above.sum())
+        self.n_trailing = len(filled) - 1 - int(rows[-1]) if len(rows) else self.n_trailing + len(filled)
 
 
 def _blank(column: pa.ChunkedArray) -> Array:

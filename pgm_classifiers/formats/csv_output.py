@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pgm_classifiers.arrays import Array
 from pgm_classifiers.atomic import PathLike, replacing
 from pgm_classifiers.parallel import spans, thread_map
 from pgm_classifiers.variables.variable import as_number
@@ -59,11 +60,23 @@ def _fields(column: Any, raw: bool) -> pa.Array:
     ["'=1+1", '+', '-3.5', '"\\'@A1,B1"', '']
     """
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-        return pa.array(column.to_numpy(), from_pandas=True).cast(pa.string()).fill_null("")
+        return _numbers(column.to_numpy())
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        column = column.map(str, na_action="ignore")  # lists have no hash, and True has that of 1
     index, values = pd.factorize(column)
-    texts = pa.array([*map(str, values.tolist()), ""], pa.string())
+    midnight = " 00:00:00" * (column.dtype.kind == "M")
+    texts = pa.array([*(str(value).removesuffix(midnight) for value in values.tolist()), ""], pa.string())
     if not raw and (formulas := np.array(pc.match_substring_regex(texts, _FORMULA))).any():
         formulas[formulas] = [as_number(text) is None for text in texts.filter(formulas).to_pylist()]
         texts = pc.if_else(formulas, pc.binary_join_element_wise("'", texts, ""), texts)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(texts, '[",\r\n]'), quoted, texts).take(index % len(texts))
+
+
+def _numbers(numbers: Array) -> pa.Array:
+    """A whole number is written in full, since it may be a key that a gap has turned into a float."""
+    texts = pa.array(numbers, from_pandas=True).cast(pa.string()).fill_null("")
+    if numbers.dtype.kind == "f" and (whole := (abs(numbers) >= 1e6) & (abs(numbers) <= 2**53)).any():
+        whole &= numbers == np.floor(numbers)
+        return pc.if_else(whole, _numbers(np.where(whole, numbers, 0).astype(np.int64)), texts)
+    return texts

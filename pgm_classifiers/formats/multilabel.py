@@ -11,6 +11,8 @@ from pgm_classifiers.atomic import PathLike
 from pgm_classifiers.formats.tables import read_table
 from pgm_classifiers.messages import listing
 
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
+
 
 def read_multilabel(
     path: PathLike, labels: PathLike | None = None, **options: Any
@@ -50,7 +52,7 @@ def label_names(table: pd.DataFrame, path: PathLike, labels: PathLike | None) ->
 
 def as_labels(column: pd.Series) -> pd.Series:
     """ARFF has only words and reals, so a class column of whole numbers is turned into integers."""
-    if column.dtype == "category" and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", v) for v in column.cat.categories):
+    if column.dtype == "category" and all(_WHOLE.fullmatch(str(value)) for value in column.cat.categories):
         column = column.astype(float)
     if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all():
         return column.astype("Int64" if column.hasnans else "int64")

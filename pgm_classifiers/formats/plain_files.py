@@ -73,10 +73,13 @@ def naming(path: PathLike, encoding: str | None) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
+        # The error's own position counts from the start of a piece, and so would mislead.
+        place = isinstance(error, UnicodeDecodeError) and error.object[max(error.start - 20, 0) : error.end + 10]
+        cause = f"it holds {place!r}" if place else error
         if encoding is None:
-            raise ValueError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from None
+            raise ValueError(f"{path} is not UTF-8 text ({cause}). Save it as UTF-8.") from None
         raise ValueError(
-            f"{path} is not {encoding} text ({error}). Name its encoding (encoding=, --encoding), such as "
+            f"{path} is not {encoding} text ({cause}). Name its encoding (encoding=, --encoding), such as "
             "cp1252 for Western Windows, or save it as UTF-8."
         ) from None
     except OSError as error:

@@ -25,7 +25,7 @@ from pgm_classifiers.variables.variable import Variable, respelt
 Result = TypeVar("Result")
 
 CHUNK_BYTES = 2**23
-"""The text in one chunk of CSV. A chunk of Parquet has a quarter as many cells."""
+"""The text in one chunk of CSV. A chunk of Parquet, which takes less work, has twice as many bytes."""
 
 _PIECE = 2**20
 _MOST_BLOCKS = 50
@@ -135,14 +135,14 @@ class TableFile:
         elif kind == ".jsonl":
             yield types.tidied(self._renamed(read_json_lines(decoded(stream.read(), self.encoding)))), 1
         elif kind in _TYPED:
-            for table, share in read_parquet(stream, size and size // 4):
+            for table, share in read_parquet(stream, size and 2 * size):
                 yield types.tidied(self._renamed(table)), share
         else:
-            length, done = os.stat(self.path).st_size if size and os.path.isfile(self.path) else 0, 0
+            length, rows = os.stat(self.path).st_size if size and os.path.isfile(self.path) else 0, range(0)
             for cells in named_columns(self._grids(stream, kind, size), self.header, counting=not types.typing):
                 names = respelt(cells, self.variables or ())
-                columns = types.typed({str(names.get(name, name)): column for name, column in cells.items()}, done)
-                rows = range(done, done := done + len(next(iter(cells.values()))))
+                columns = types.typed({str(names.get(name, name)): column for name, column in cells.items()}, rows.stop)
+                rows = range(rows.stop, rows.stop + len(next(iter(cells.values()))))
                 wide = len(columns) > _MOST_BLOCKS  # a copy joins their blocks
                 yield pd.DataFrame(columns, pd.Index(rows), copy=wide), stored.tell() / length if length else 0
 

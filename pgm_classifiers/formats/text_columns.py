@@ -16,7 +16,7 @@ from pgm_classifiers.parallel import thread_map
 from pgm_classifiers.variables.intervals import bin_names
 from pgm_classifiers.variables.variable import Variable
 
-_TEXT = pd.Series(["pandas's own type for text"]).dtype
+_TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 
 
 def variable_like(column: pd.Series) -> Variable:
@@ -50,8 +50,8 @@ class _Spelt:
 
     def as_text(self) -> Any:
         if not (gaps := self.having(GAP)).any():
-            return _text(self.distinct.take(self.index) if self.trimmed else self.cells)
-        return _text(pc.if_else(gaps, None, self.distinct).take(self.index))
+            return pd.array(self.distinct.take(self.index) if self.trimmed else self.cells, _TEXT)
+        return pd.array(pc.if_else(gaps, None, self.distinct).take(self.index), _TEXT)
 
     def as_flags(self) -> Any:
         true = np.asarray(pc.equal(pc.ascii_lower(self.distinct), "true"))
@@ -128,7 +128,7 @@ class ColumnTypes:
             numeric = self._profiles.setdefault(name, Profile(name, self.decimal)).kind in (Kind.EMPTY, Kind.NUMBERS)
         else:
             cells = pc.utf8_trim_whitespace(cells)
-            return _text(pc.if_else(pc.equal(cells, ""), None, cells))
+            return pd.array(pc.if_else(pc.equal(cells, ""), None, cells), _TEXT)
         numbers = plain_numbers(cells, self.decimal) if numeric and not self.has_types else None
         return _Spelt.of(cells) if numbers is None else numbers
 
@@ -145,7 +145,9 @@ class ColumnTypes:
         else:
             traits = NUMBER | (column.dtype.kind == "i") * DIGITS
             profile.add(traits, pc.unique(cells[:HEAD]), first_row, int(np.count_nonzero(column == column)))
-        self.changed |= not self.has_types and before not in (Kind.EMPTY, profile.kind)
+        # Earlier gaps, which came as NaN, go with numbers and with text, but would turn booleans into numbers.
+        fits = before == profile.kind or (before == Kind.EMPTY and profile.kind != Kind.FLAGS)
+        self.changed |= first_row > 0 and not fits and not self.has_types
 
     def _converted(self, name: str, column: _Spelt, first_row: int) -> Any:
         if name in self.known:
@@ -169,10 +171,6 @@ class ColumnTypes:
             row = first_row + column.first_row(odd)
             raise not_a_number(name, row, spellings[odd.argmax()], self.decimal, "or leave the cell empty")
         return np.where(words, spellings, column.values(self.decimal).astype(object))[column.index]
-
-
-def _text(cells: pa.Array | pa.ChunkedArray) -> Any:
-    return np.asarray(cells) if np.dtype(object) == _TEXT else pd.array(cells, _TEXT)
 
 
 def _is_numeric(variable: Variable) -> bool:

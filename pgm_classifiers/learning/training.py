@@ -134,7 +134,7 @@ class Training:
 def check_not_empty(table: Table) -> None:
     for count, what in ((table.n_rows, "sample"), (table.n_columns, "feature")):
         if count == 0:
-            shape = (table.n_rows, table.n_columns)
+            shape = (table.rows_among(slice(None)), table.n_columns)
             raise ValueError(f"Found a table with 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
 
 

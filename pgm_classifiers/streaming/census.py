@@ -21,7 +21,7 @@ MOST_NUMBERS = 4096
 class Census(NamedTuple):
     """``rows[i]`` rows have ``values[i]``. A `partial` census holds only some of the values.
 
-    Of numbers it holds those with the lowest hashes: a fair sample that does not depend on the order of the rows.
+    It then holds those with the lowest hashes: a fair sample that does not depend on the order of the rows.
     `low` and `high` are the extremes of all numbers, and `observed` is the number of rows that have one.
     """
 
@@ -41,6 +41,10 @@ class Census(NamedTuple):
         if self.listed:
             index = np.append(np.arange(len(values)), -1)
             return Sample(name, Levels(values.tolist(), index, True, self.ordered), 0 * index, rows)
+        if self.partial:  # a value in very many rows may be among those left out
+            share = _hashes(values).max() / 2.0**64
+            if (missed := np.floor(share * self.observed - self.rows.sum())) > len(values) / 10:
+                rows[0] += missed
         whole = values.dtype != object and (values == np.floor(values)).all()
         if whole and self.partial and self.high - self.low + 1 == self.observed:  # it may count the rows
             values = self.low + np.arange(len(values))
@@ -57,13 +61,13 @@ def take_census(selection: Selection, names: Sequence[Name], codes: Collection[N
     found = known.setdefault(key, {})
     if new := [name for name in names if name not in found]:
         most = [STREAMED_STATES if name in codes else MOST_NUMBERS for name in new]
-        found.update(zip(new, selection.summed(partial(_take, new, most), partial(_add, most)), strict=True))
+        job = partial(_take, new, most, selection.whole.groups.counted)
+        found.update(zip(new, selection.summed(job, partial(_add, most)), strict=True))
     return {name: found[name] for name in names}
 
 
-def _take(names: Sequence[Name], most: Sequence[int], chunk: Chunk) -> list[Census]:
-    weights = chunk.weights
-    rows = weights if (weights == np.floor(weights)).all() else (weights > 0).astype(np.float64)
+def _take(names: Sequence[Name], most: Sequence[int], counted: bool, chunk: Chunk) -> list[Census]:
+    rows = chunk.weights if counted else (chunk.weights > 0).astype(np.float64)
     return [_cut_down(_of_column(chunk, name, rows), limit) for name, limit in zip(names, most, strict=True)]
 
 
@@ -74,9 +78,8 @@ def _of_column(chunk: Chunk, name: Name, weights: Floats) -> Census:
     kept = (counts[1:] > 0) | listed
     values = np.asarray(values)[kept]
     low, high = (np.inf, -np.inf) if values.dtype == object or not len(values) else (values.min(), values.max())
-    return Census(
-        values, counts[1:][kept], counts[0], counts[1:].sum(), float(low), float(high), False, listed, ordered
-    )
+    rows = counts[1:][kept]
+    return Census(values, rows, counts[0], rows.sum(), float(low), float(high), listed=listed, ordered=ordered)
 
 
 def _add(most: Sequence[int], left: list[Census], right: list[Census]) -> list[Census]:
@@ -87,17 +90,27 @@ def _sum(left: Census, right: Census) -> Census:
     filled = [own.values for own in (left, right) if len(own.values)]  # an empty column's type says nothing
     index, values = pd.factorize(np.concatenate(filled or [left.values]))
     rows = np.bincount(index, np.append(left.rows, right.rows)).astype(np.float64)
-    totals = left.gaps + right.gaps, left.observed + right.observed
-    flags = left.partial or right.partial, left.listed or right.listed, left.ordered or right.ordered
-    return Census(values, rows, *totals, min(left.low, right.low), max(left.high, right.high), *flags)
+    return Census(
+        values,
+        rows,
+        gaps=left.gaps + right.gaps,
+        observed=left.observed + right.observed,
+        low=min(left.low, right.low),
+        high=max(left.high, right.high),
+        partial=left.partial or right.partial,
+        listed=left.listed or right.listed,
+        ordered=left.ordered or right.ordered,
+    )
 
 
 def _cut_down(census: Census, most_numbers: int) -> Census:
-    values = census.values
-    if len(values) <= (STREAMED_STATES if values.dtype == object else most_numbers):
+    most = STREAMED_STATES if census.values.dtype == object else most_numbers
+    if len(census.values) <= most:
         return census
-    if values.dtype == object:
-        kept = np.arange(STREAMED_STATES)
-    else:
-        kept = np.argpartition(pd.util.hash_array(values + 0.0), most_numbers)[:most_numbers]
-    return census._replace(values=values[kept], rows=census.rows[kept], partial=True)
+    kept = np.argpartition(_hashes(census.values), most)[:most]
+    return census._replace(values=census.values[kept], rows=census.rows[kept], partial=True)
+
+
+def _hashes(values: Array) -> Array:
+    """Adding zero makes integers floats, and -0.0 plain zero."""
+    return pd.util.hash_array(values if values.dtype == object else values + 0.0, categorize=False)

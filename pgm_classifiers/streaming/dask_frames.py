@@ -1,6 +1,8 @@
 """Dask's DataFrames: their partitions as parts, and predictions that stay partitioned."""
 
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from functools import reduce, wraps
 from typing import Any, TypeVar, cast
@@ -37,7 +39,6 @@ class ClusterParts:
 def dask_parts(X: Any, y: Any, sample_weight: Any) -> Parts:
     """The partitions, packed by the workers of the current client. Without a client they are packed to disk."""
     from dask import compute, delayed
-    from distributed import default_client
 
     if not hasattr(X, "columns"):
         raise ValueError(f"Of Dask's collections X must be a DataFrame; got {type(X).__name__}.")
@@ -48,13 +49,11 @@ def dask_parts(X: Any, y: Any, sample_weight: Any) -> Parts:
     # Optimising them one by one would join Parquet's partitions differently for each.
     partitions = zip(*(frame.to_delayed(optimize_graph=False) for frame in given.values()), strict=True)
     parts = [delayed(_part)(*frames) for frames in partitions]
-    try:
-        client = default_client()
-    except ValueError:
-        file = PartFile()
-        compute([delayed(file.put, pure=False)(*numbered) for numbered in enumerate(parts)], scheduler="threads")
-        return file
-    return ClusterParts(client, parts)
+    if (client := _current_client()) is not None:
+        return ClusterParts(client, parts)
+    file = PartFile()
+    compute([delayed(file.put, pure=False)(*numbered) for numbered in enumerate(parts)], scheduler="threads")
+    return file
 
 
 def by_partition(method: Method) -> Method:
@@ -77,6 +76,12 @@ def by_partition(method: Method) -> Method:
     return cast(Method, predict)
 
 
+def _current_client() -> Any:
+    """There can be none unless the user has imported ``distributed``."""
+    with suppress(KeyError, ValueError):
+        return sys.modules["distributed"].default_client()
+
+
 def _run(shared: list[Callable[[Part], Result]], part: Part) -> Result:
     return shared[0](part)
 
@@ -90,13 +95,16 @@ def _part(X: pd.DataFrame, *others: Any) -> Part:
 def _predicted(X: pd.DataFrame, shared: list[Any], place: int | None) -> Any:
     """What the method gives for one partition, with names; of a list for several labels, the one at `place`."""
     classifier, method, arguments, options = shared[0]
-    found = getattr(classifier, method)(X, *arguments, **options)
+    rows = X if len(X) else X.reset_index(drop=True).reindex([0])  # a row of gaps shows the result's types
+    found = getattr(classifier, method)(rows, *arguments, **options)
+
+    def named(result: Any, columns: Any) -> Any:
+        own = pd.Series(result, name=columns) if result.ndim == 1 else pd.DataFrame(result, columns=columns)
+        return own.iloc[: len(X)].set_axis(X.index)
+
     if isinstance(found, list):
-        tables = [pd.DataFrame(shares, X.index, own) for shares, own in zip(found, classifier.classes_, strict=True)]
+        tables = list(map(named, found, classifier.classes_))
         return tables if place is None else tables[place]
-    if isinstance(found, pd.DataFrame):
-        return found
-    if found.ndim == 1:
-        return pd.Series(found, X.index, found.dtype, getattr(classifier, "target_", None))
-    columns = getattr(classifier, "labels_", None) if method == "predict" else classifier.classes_
-    return pd.DataFrame(found, X.index, columns, found.dtype)
+    if method == "predict":
+        return named(found, getattr(classifier, "target_" if found.ndim == 1 else "labels_", None))
+    return named(found, None if isinstance(found, pd.DataFrame) else classifier.classes_)

@@ -34,7 +34,7 @@ class GroupedTable(Table):
 
     @property
     def data(self) -> Any:
-        raise ValueError(f"This {NEEDS_ALL_ROWS}")
+        raise ValueError(f"This method {NEEDS_ALL_ROWS}")
 
     def row_name(self, row: int) -> str:
         return f"row {as_state(self.groups.labels.index[row])!r}"
@@ -91,7 +91,8 @@ def _survey(part: Part) -> tuple[tuple[Name, ...], Groups]:
 
 def _joined(*surveys: tuple[tuple[Name, ...], Groups]) -> tuple[tuple[Name, ...], Groups]:
     names = surveys[0][0]
-    labels, keys, sizes, weights = zip(*([own for _, own in surveys if len(own.keys)] or [surveys[0][1]]), strict=True)
+    filled = [own for _, own in surveys if len(own.keys)]  # an empty column's type says nothing
+    labels, keys, sizes, weights, counted = zip(*filled or [surveys[0][1]], strict=True)
     index, distinct = pd.factorize(np.concatenate(keys))
     first = pd.concat(labels)[~pd.Index(index).duplicated()]
     if first.size > LABEL_GROUP_CELLS:
@@ -100,7 +101,7 @@ def _joined(*surveys: tuple[tuple[Name, ...], Groups]) -> tuple[tuple[Name, ...]
             f"memory the limit is {LABEL_GROUP_CELLS:,}. Use fewer labels, or a sample that fits in memory."
         )
     sizes, weights = (np.bincount(index, np.concatenate(own)) for own in (sizes, weights))
-    return names, Groups(first, distinct, sizes.astype(np.int64), weights.astype(np.float64))
+    return names, Groups(first, distinct, sizes.astype(np.int64), weights.astype(np.float64), all(counted))
 
 
 def _on_chunk(entries: _Entries, job: Callable[[Chunk], Result], part: Part) -> Result:

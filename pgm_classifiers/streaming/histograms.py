@@ -15,9 +15,12 @@ from pgm_classifiers.variables.columns import Levels
 from pgm_classifiers.variables.discovery import Sample
 from pgm_classifiers.variables.variable import Name, as_number
 
+_MOST_COUNTS = 2**20
+"""Cells times classes for one column. With more than 256 classes the cells are wider."""
+
 
 class _Histogram(NamedTuple):
-    """For each cell, its weight by class and its least and greatest value. The last cell takes the gaps."""
+    """For each cell and class, the weight and the least and greatest value. The last cell takes the gaps."""
 
     weights: Floats
     lows: Floats
@@ -25,17 +28,24 @@ class _Histogram(NamedTuple):
 
 
 def class_samples(selection: Selection, censuses: Mapping[Name, Census]) -> Iterator[Sample]:
-    """Each column with its classes, exactly if its census is whole.
+    """Each column with its classes, exactly if each of its values has a cell to itself.
 
-    Otherwise the census's values divide it into cells, and a cell's weight goes to its two extremes.
+    The census's values divide a column into cells, and a class's weight in a cell goes to its two extremes there. So
+    classes that do not overlap are still parted exactly, however few rows one has.
     """
     names, n_classes = list(censuses), int(selection.entries.classes.max()) + 1
-    for span in spans(len(names), 0, longest=max(1, PASS_CELLS // (MOST_NUMBERS * (n_classes + 2)))):
-        edges = {name: np.unique(np.append(-np.inf, _numbers(censuses[name].values.tolist()))) for name in names[span]}
+    n_cells = max(2, min(MOST_NUMBERS, _MOST_COUNTS // n_classes))
+    for span in spans(len(names), 0, longest=max(1, PASS_CELLS // (3 * n_cells * n_classes))):
+        edges = {name: _edges(censuses[name], n_cells) for name in names[span]}
         for name, found in zip(edges, selection.summed(partial(_count, edges, n_classes), _add), strict=True):
-            cells, classes = np.nonzero(found.weights)
-            values = np.append(found.lows[cells], found.highs[cells])
-            yield Sample(name, values, np.tile(classes, 2), np.tile(found.weights[cells, classes] / 2, 2))
+            filled = np.nonzero(found.weights)
+            values = np.append(found.lows[filled], found.highs[filled])
+            yield Sample(name, values, np.tile(filled[1], 2), np.tile(found.weights[filled] / 2, 2))
+
+
+def _edges(census: Census, most: int) -> Floats:
+    values = np.unique(_numbers(census.values.tolist()))
+    return np.append(-np.inf, values[:: max(1, -(-len(values) // most))])
 
 
 def _numbers(values: list[object]) -> Floats:
@@ -45,9 +55,9 @@ def _numbers(values: list[object]) -> Floats:
 def _count(edges: Mapping[Name, Floats], n_classes: int, chunk: Chunk) -> list[_Histogram]:
     histograms = []
     for name, own in edges.items():
-        column, size = chunk.table.column(name), len(own) + 1
+        column, shape = chunk.table.column(name), (len(own) + 1, n_classes)
         values = _numbers([*column.values, None])[column.index] if isinstance(column, Levels) else column
-        histograms.append(_Histogram(np.zeros((size, n_classes)), np.full(size, np.inf), np.full(size, -np.inf)))
+        histograms.append(_Histogram(np.zeros(shape), np.full(shape, np.inf), np.full(shape, -np.inf)))
         _fill(values.astype(np.float64, copy=False), chunk.classes, chunk.weights, own, *histograms[-1])
     return histograms
 
@@ -75,6 +85,8 @@ def _fill(
         for i, value in enumerate(run):
             cell, weight = cells[i] if value == value else np.uint64(len(edges)), weights[first + i]
             if weight > 0:
-                counts[cell, classes[first + i]] += weight
-                lows[cell], highs[cell] = min(lows[cell], value), max(highs[cell], value)
-    lows[-1] = highs[-1] = np.nan
+                k = classes[first + i]
+                counts[cell, k] += weight
+                lows[cell, k], highs[cell, k] = min(lows[cell, k], value), max(highs[cell, k], value)
+    for k in range(counts.shape[1]):
+        lows[-1, k] = highs[-1, k] = np.nan

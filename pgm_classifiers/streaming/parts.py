@@ -20,12 +20,16 @@ _FEW_VALUES = 126
 
 
 class Groups(NamedTuple):
-    """The distinct rows of y in the order in which they appear, each under the index label of the first that has it."""
+    """The distinct rows of y in the order in which they appear, each under the index label of the first that has it.
+
+    If every row's weight is whole, the weights are `counted` as repeated rows.
+    """
 
     labels: Any
     keys: Array
     sizes: Ints
     weights: Floats
+    counted: bool
 
 
 class Packed(NamedTuple):
@@ -58,7 +62,8 @@ class Part:
         order = np.argsort(group.astype(np.min_scalar_type(len(keys))), kind="stable").astype(np.int32)
         sizes = np.bincount(group)
         totals = np.bincount(group, weights).astype(np.float64)
-        groups = Groups(y.iloc[order[sizes.cumsum() - sizes]], keys, sizes, totals)
+        counted = weights is None or bool((weights == np.floor(weights)).all())
+        groups = Groups(y.iloc[order[sizes.cumsum() - sizes]], keys, sizes, totals, counted)
         columns = {name: _packed(table.column(name), order) for name in table.names}
         return cls(columns, groups, None if weights is None else weights[order], X.index, order)
 

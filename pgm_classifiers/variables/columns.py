@@ -45,7 +45,7 @@ def read_column(name: Name, data: Any) -> Column:
         return data.to_numpy(np.float64, na_value=np.nan)
     in_python = getattr(dtype, "storage", None) == "python"
     levels = _checked(name, _levels(*_factorize(np.asarray(data.array)) if in_python else data.array.factorize()))
-    return _numbers_if_all(levels) if dtype.kind in "iu" else levels
+    return _numbers_if_all(levels)
 
 
 def as_numbers(array: Array) -> Array:

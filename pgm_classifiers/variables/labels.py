@@ -10,7 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.messages import listing, warn
-from pgm_classifiers.variables.table import Table
+from pgm_classifiers.variables.table import Table, refuse_dask
 from pgm_classifiers.variables.variable import Name, State, Variable, as_state, in_order
 
 
@@ -79,6 +79,7 @@ def read_weights(sample_weight: Any, table: Table) -> Floats:
 
 
 def checked_weights(sample_weight: Any, table: Table) -> Floats:
+    refuse_dask("Beside rows in memory, sample_weight", sample_weight)
     weights = np.array(sample_weight, np.float64)
     if weights.ndim == 0:
         weights = np.full(table.n_rows, weights)
@@ -107,6 +108,7 @@ def label_array(variable: Variable, examples: Sequence[Array] = ()) -> Array:
 
 
 def one_dimensional(y: Any) -> Any:
+    refuse_dask("Beside rows in memory, y", y)
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         return y.iloc[:, 0]
     if isinstance(y, pd.Series | pd.Categorical | pd.Index):

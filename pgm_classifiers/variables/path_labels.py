@@ -11,7 +11,7 @@ from scipy import sparse
 from pgm_classifiers.arrays import Array, Ints
 from pgm_classifiers.variables.hierarchy import STYLES, Hierarchy, Place, Steps
 from pgm_classifiers.variables.labels import class_values, one_dimensional
-from pgm_classifiers.variables.table import Table, blank_table
+from pgm_classifiers.variables.table import Table, blank_table, refuse_dask
 from pgm_classifiers.variables.variable import Name, as_state
 
 AND = "@"
@@ -56,6 +56,7 @@ def read_paths(y: Any, separator: str, several: bool, table: Table | None = None
     """Read y. A table or lists give each row's levels or, if it may have `several` labels, those labels."""
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
+    refuse_dask("Beside rows in memory, y", y)
     if not isinstance(separator, str) or not separator:
         raise ValueError(f"separator must be text; got {separator!r}.")
     found = _read(y, separator, several)

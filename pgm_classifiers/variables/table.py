@@ -17,8 +17,8 @@ from pgm_classifiers.variables.columns import Column, Levels, as_numbers, read_c
 from pgm_classifiers.variables.variable import Name, as_state
 
 NEEDS_ALL_ROWS = (
-    "needs all rows at once, and a Dask DataFrame is never gathered unasked. Give it X.compute(), or a sample that "
-    "fits in memory."
+    "needs all rows at once, and Dask's rows are never gathered unasked. Call compute() first, on all of them or on a "
+    "sample that fits in memory."
 )
 
 
@@ -213,6 +213,7 @@ def blank_table(n_rows: int) -> Table:
 
 def one_row(row: Any, named: bool) -> Any:
     """A row that may have one dimension as a table. A Series is matched by name if the model's columns are `named`."""
+    refuse_dask("A question about one row", row)
     if isinstance(row, pd.Series) and named:
         return row.to_dict()
     if sparse.issparse(row):
@@ -223,8 +224,9 @@ def one_row(row: Any, named: bool) -> Any:
 def _two_dimensional(data: Any) -> Any:
     if isinstance(data, pd.DataFrame):
         return data
-    refuse_dask("This", data)
+    refuse_dask("This method", data)
     if isinstance(data, Mapping) and not sparse.issparse(data):
+        refuse_dask("A dict of columns", *data.values())
         return pd.DataFrame(dict(data) if any(map(pd.api.types.is_list_like, data.values())) else [dict(data)])
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         return pd.DataFrame(data)

@@ -111,3 +111,20 @@ def test_written_csv_reads_back(tmp_path_factory, rows, width):
     assert [tuple(read(cell) for read, cell in zip(readers, line, strict=False)) for line in lines] == [
         row[:width] for row in rows
     ]
+
+
+def test_kept_columns_are_written_as_people_know_them(tmp_path):
+    columns = {"key": [1e11, np.nan], "day": pd.to_datetime(["2020-01-31", None]), "odd": [1, True], "list": [[1], []]}
+    save_csv(pd.DataFrame(columns), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "key,day,odd,list\n100000000000,2020-01-31,1,[1]\n,,True,[]\n"
+
+
+def test_long_text_makes_parquet_chunks_short(tmp_path):
+    for name, length in (("short", 1), ("long", 200)):
+        pd.DataFrame({"note": ["x" * length] * 40_000}).to_parquet(tmp_path / f"{name}.parquet")
+    assert [len(chunked(tmp_path / f"{name}.parquet", 800_000)) for name in ("short", "long")] == [1, 5]
+
+
+def test_booleans_after_a_chunk_of_gaps(tmp_path):
+    (path := tmp_path / "t.csv").write_text("f,y\n" + ",p\n" * 10 + "true,p\nfalse,q\n" * 10)
+    assert_frame_equal(tables.joined(chunked(path, 32)), read_table(path))

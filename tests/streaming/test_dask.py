@@ -93,15 +93,30 @@ def test_real_numbers_get_the_same_bins_in_any_order_and_nearly_those_of_memory(
     assert losses[0] == pytest.approx(losses[1], abs=1e-3)
 
 
+def test_a_rare_class_in_the_tail_keeps_its_cut():
+    x = np.random.default_rng(0).normal(size=200_000)
+    frame = pd.DataFrame({"x": x, "y": x >= np.sort(x)[-15]})
+    found, expected = both(NaiveBayes(bins="mdl"), frame, ["x"], "y")
+    assert_same_model(found, expected)
+    assert_array_equal(found.predict(frame), frame["y"])
+
+
 def test_identifiers_are_left_out_though_no_census_holds_them_whole(monkeypatch):
     monkeypatch.setattr("pgm_classifiers.streaming.census.STREAMED_STATES", 500)
     frame = table(6000).sort_values("kind").assign(line=range(6000), order_id=range(7, 18007, 3))
-    parts = spread(frame.assign(name=frame["line"].astype(str) + "x", pair=(frame["line"] // 2).astype(str) + "x"))
+    line, name = frame["line"], frame["line"].astype(str) + "x"
+    repeating = {
+        "pair": (line // 2).astype(str),
+        "early": name.mask(line < 2000, "-"),
+        "late": name.mask(line > 4000, "-"),
+    }
+    parts = spread(frame.assign(name=name, **repeating))
     with pytest.warns(UserWarning, match="identifying rows.*'line', 'order_id', 'name'"):
         model = NaiveBayes().fit(parts[["real", "line", "order_id", "name"]], parts["kind"])
     assert list(model.variables_) == ["real", "kind"]
-    with pytest.raises(LimitError, match="Column 'pair' has more than"):
-        NaiveBayes().fit(parts[["pair"]], parts["kind"])
+    for name in ("pair", "early", "late"):
+        with pytest.raises(LimitError, match=f"Column '{name}' has more than"):
+            NaiveBayes().fit(parts[[name]], parts["kind"])
 
 
 def test_partial_fit_adds_a_dask_frame():
@@ -118,7 +133,8 @@ def test_parquet_partitions_stay_aligned_and_predictions_join_their_rows(tmp_pat
     assert_same_model(model, NaiveBayes().fit(FRAME[columns], FRAME["kind"]))
     expected, lazy = model.predict(FRAME), model.predict(parts)
     model.fit(FRAME[columns], FRAME["a"])
-    assert_array_equal(parts.assign(guess=lazy)["guess"].compute(), expected)
+    parts.assign(guess=lazy).to_parquet(tmp_path / "guesses")
+    assert_array_equal(pd.read_parquet(tmp_path / "guesses")["guess"], expected)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +158,24 @@ def test_what_needs_all_rows_says_so_before_it_reads_one(model, culprit):
         if model is None:
             pgmc.evaluate(NaiveBayes(), parts[COLUMNS], parts["kind"])
         model.fit(parts[COLUMNS], parts["kind"])
+
+
+def test_nothing_else_gathers_rows():
+    parts = spread(FRAME).map_partitions(lambda _: 1 / 0, meta=FRAME[:0])
+    X, y, rows = parts[COLUMNS], parts["kind"], FRAME[COLUMNS]
+    flat, paths = (kind().fit(rows, FRAME["kind"]) for kind in (NaiveBayes, HierarchicalClassifier))
+    chain = BayesianChain().fit(rows, FRAME[LABELS])
+    for method, *arguments in [
+        *((model.score, X, y) for model in (flat, paths, chain)),
+        *((model.explain, X) for model in (flat, paths, chain)),
+        *((measure, y, y) for measure in (pgmc.f_measure, pgmc.hierarchical_f, pgmc.mutual_information)),
+        *((model.fit, rows, y) for model in (flat, paths)),
+        (flat.fit, rows, FRAME["kind"], parts["weight"]),
+        (chain.predict, X, {"a": parts["a"]}),
+        (paths.predict_top, X),
+    ]:
+        with pytest.raises(ValueError, match="needs all rows at once"):
+            method(*arguments)
 
 
 def test_errors_name_the_users_rows(monkeypatch):

@@ -8,6 +8,8 @@ import subprocess
 import sys
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from typer.testing import CliRunner
 
@@ -27,7 +29,7 @@ def packed(monkeypatch, tmp_path):
     """The numbers of the parts that were packed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tables, "CHUNK_BYTES", 6000)
-    monkeypatch.setattr(training_file, "SHORT_CELLS", 1000)
+    monkeypatch.setattr(training_file, "SHORT_BYTES", 8000)
     numbers, put = [], part_file.PartFile.put
     monkeypatch.setattr(part_file.PartFile, "put", lambda *given: (numbers.append(given[1]), put(*given)))
     return numbers
@@ -56,7 +58,7 @@ def test_a_sorted_file_in_chunks_gives_what_a_shuffled_one_gives_in_memory(packe
     told = pgmc(f"fit {name} {options} --out m.pgmc").stderr
     n_parts = len(packed)
     assert told == pgmc(f"fit shuffled-{name} {options} --out whole.pgmc --in-memory").stderr.replace("whole", "m")
-    assert 3 < n_parts == len(packed)
+    assert 2 < n_parts == len(packed)
     assert_same_model(load("m.pgmc"), load("whole.pgmc"))
     assert "sideways" in load("m.pgmc").variables_["late"].states or "--weight" in options
     chunked = pgmc(f"predict m.pgmc {name} --proba --keep real")
@@ -73,6 +75,16 @@ def test_a_late_word_makes_a_column_of_numbers_text_also_on_standard_input():
     result = CliRunner().invoke(app, ["fit", "-", "--target", "kind", "--out", "m.pgmc"], input=content)
     assert result.stderr.count("'doors' was read as text, not numbers, for the word '5more' in data row 701") == 1
     assert load("m.pgmc").counts("doors").sum().to_dict() == {"2": 225, "4": 475, "5more": 200}
+
+
+@pytest.mark.parametrize(("last", "classes"), [("2", [0, 1, 2]), ("x", ["0", "1", "x"])])
+def test_row_groups_with_their_own_categories_share_their_classes(packed, last, classes):
+    groups = [
+        pa.table({"x": range(300), "y": pa.array([*own] * 150).dictionary_encode()}) for own in ("01", "01", "1" + last)
+    ]
+    pyarrow.parquet.write_table(pa.concat_tables(groups), "t.parquet", row_group_size=300)
+    pgmc("fit t.parquet --target y --out m")
+    assert (len(packed) > 1, load("m").classes_.tolist()) == (True, classes)
 
 
 def test_a_model_that_needs_all_rows_says_so(packed):

@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -150,3 +151,8 @@ def test_fractional_weights_do_not_hide_an_identifier(golf):
     X = golf[0].assign(id=range(14), name=list("abcdefghijklmn"))
     with pytest.warns(UserWarning, match="identifying rows.*'id', 'name'"):
         NaiveBayes().fit(X, golf[1], np.where(golf[1] == "no", 2.8, 1.5))
+
+
+def test_arrow_decimals_are_numbers():
+    prices = pd.array([Decimal(cents) / 100 for cents in range(100)], pd.ArrowDtype(pa.decimal128(5, 2)))
+    assert 0.495 in NaiveBayes().fit(pd.DataFrame({"price": prices}), np.arange(100) >= 50).variables_["price"].cuts
