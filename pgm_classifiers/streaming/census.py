@@ -21,11 +21,12 @@ MOST_NUMBERS = 4096
 class Census(NamedTuple):
     """``rows[i]`` rows have ``values[i]``. A `partial` census holds only some of the values.
 
-    It then holds those with the lowest hashes: a fair sample that does not depend on the order of the rows.
+    It then holds those with the lowest `hashes`: a fair sample that does not depend on the order of the rows.
     `low` and `high` are the extremes of all numbers, and `observed` is the number of rows that have one.
     """
 
     values: Array
+    hashes: Array
     rows: Floats
     gaps: float
     observed: float
@@ -42,7 +43,7 @@ class Census(NamedTuple):
             index = np.append(np.arange(len(values)), -1)
             return Sample(name, Levels(values.tolist(), index, True, self.ordered), 0 * index, rows)
         if self.partial:  # a value in very many rows may be among those left out
-            share = _hashes(values).max() / 2.0**64
+            share = self.hashes.max() / 2.0**64
             if (missed := np.floor(share * self.observed - self.rows.sum())) > len(values) / 10:
                 rows[0] += missed
         whole = values.dtype != object and (values == np.floor(values)).all()
@@ -79,7 +80,9 @@ def _of_column(chunk: Chunk, name: Name, weights: Floats) -> Census:
     values = np.asarray(values)[kept]
     low, high = (np.inf, -np.inf) if values.dtype == object or not len(values) else (values.min(), values.max())
     rows = counts[1:][kept]
-    return Census(values, rows, counts[0], rows.sum(), float(low), float(high), listed=listed, ordered=ordered)
+    # Adding zero makes integers floats, and -0.0 plain zero.
+    hashes = pd.util.hash_array(values if values.dtype == object else values + 0.0, categorize=False)
+    return Census(values, hashes, rows, counts[0], rows.sum(), float(low), float(high), listed=listed, ordered=ordered)
 
 
 def _add(most: Sequence[int], left: list[Census], right: list[Census]) -> list[Census]:
@@ -90,8 +93,11 @@ def _sum(left: Census, right: Census) -> Census:
     filled = [own.values for own in (left, right) if len(own.values)]  # an empty column's type says nothing
     index, values = pd.factorize(np.concatenate(filled or [left.values]))
     rows = np.bincount(index, np.append(left.rows, right.rows)).astype(np.float64)
+    hashes = np.empty(len(values), np.uint64)
+    hashes[index] = np.append(left.hashes, right.hashes)
     return Census(
         values,
+        hashes,
         rows,
         gaps=left.gaps + right.gaps,
         observed=left.observed + right.observed,
@@ -107,10 +113,5 @@ def _cut_down(census: Census, most_numbers: int) -> Census:
     most = STREAMED_STATES if census.values.dtype == object else most_numbers
     if len(census.values) <= most:
         return census
-    kept = np.argpartition(_hashes(census.values), most)[:most]
-    return census._replace(values=census.values[kept], rows=census.rows[kept], partial=True)
-
-
-def _hashes(values: Array) -> Array:
-    """Adding zero makes integers floats, and -0.0 plain zero."""
-    return pd.util.hash_array(values if values.dtype == object else values + 0.0, categorize=False)
+    kept = np.argpartition(census.hashes, most)[:most]
+    return census._replace(values=census.values[kept], hashes=census.hashes[kept], rows=census.rows[kept], partial=True)
