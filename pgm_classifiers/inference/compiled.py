@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from functools import cached_property
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.arrays import Floats, Ints, end_to_end
 from pgm_classifiers.inference.elimination import Plan, plan_elimination, sum_out
 from pgm_classifiers.limits import check_model, check_table
 from pgm_classifiers.parallel import kernel, spans, thread_map
@@ -18,6 +19,22 @@ from pgm_classifiers.variables.variable import Name
 
 _GROUP = 8
 _ROWS_AT_ONCE = 256
+
+
+class _Defaults(NamedTuple):
+    """What sparse rows with these default `codes` have in common.
+
+    An attribute that stands alone has a `first` and a `usual` cell. The usual ones add up to `scores`, and `changes`
+    are each cell's difference from its usual one. The `others` are the remaining factors, over the lines `needed`.
+    """
+
+    codes: Ints
+    first: Ints
+    usual: Ints
+    scores: Floats
+    changes: Floats
+    needed: list[int]
+    others: "Compiled"
 
 
 class Compiled:
@@ -33,14 +50,18 @@ class Compiled:
         self.sizes = [len(model.variables[name].states) if name in model.variables else 1 for name in names]
         self.n_classes = len(model.variables[model.target].states)
         self.scopes = [self._positions(node.family.axes) for node in self.nodes]
-        shapes = [[*(self.sizes[j] for j in scope), self.n_classes] for scope in self.scopes]
-        check_model(sum(check_table(node.family.name, shape) for node, shape in zip(self.nodes, shapes, strict=True)))
+        cells = [prod(map(self.sizes.__getitem__, scope)) * self.n_classes for scope in self.scopes]
+        if cells:
+            widest = cells.index(max(cells))
+            check_table(self.nodes[widest].family.name, [*(self.sizes[j] for j in self.scopes[widest]), self.n_classes])
+        check_model(sum(cells))
         self.layout = lay_out(self.scopes, self.sizes)
-        self.table = np.ones((self.layout.cells[-1], self.n_classes))
-        for node, start, shape in zip(self.nodes, self.layout.cells.tolist(), shapes, strict=False):
-            self.table[start : start + prod(shape[:-1])].reshape(shape)[...] = self._class_last(node)
+        self.table = end_to_end([np.ones(self.n_classes), *map(self._class_last, self.nodes)]).reshape(
+            -1, self.n_classes
+        )
         with np.errstate(divide="ignore"):
             np.log(self.table, out=self.table)
+        self._defaults: _Defaults | None = None
 
     def log_joint(self, codes: Codes) -> Floats:
         """log P(class, what is observed) for each row; NaN for a row whose gaps are past the limit on width."""
@@ -66,7 +87,7 @@ class Compiled:
     def _class_last(self, node: Node) -> Floats:
         axes = node.family.axes
         if self.model.target not in axes:
-            return node.table[..., None]
+            return np.broadcast_to(node.table[..., None], (*node.table.shape, self.n_classes))
         place = axes.index(self.model.target)
         return node.table.transpose([*range(place), *range(place + 1, len(axes)), place])
 
@@ -76,13 +97,9 @@ class Compiled:
 
         A gap in any other variable needs no work: its one factor sums to 1.
         """
+        pairs = zip(self.nodes, self.scopes, strict=True)
         return sorted(
-            {
-                j
-                for node, scope in zip(self.nodes, self.scopes, strict=True)
-                if node.family.joined or scope != self._positions(node.family.members)
-                for j in scope
-            }
+            {j for node, scope in pairs if len(scope) > 1 or node.family.name == self.model.target for j in scope}
         )
 
     @cached_property
@@ -92,29 +109,34 @@ class Compiled:
 
     def _sparse_log_joint(self, codes: SparseCodes) -> Floats:
         """An attribute that stands alone adds its default, corrected in the rows that store something else."""
-        linked, starts = set(self._linked), self.layout.cells
-        alone = {scope[0]: t for t, scope in enumerate(self.scopes) if len(scope) == 1 and scope[0] not in linked}
-        first = np.zeros(len(self.sizes), np.int64)
-        first[list(alone)] = starts[list(alone.values())]
-        usual = np.where((first > 0) & (codes.defaults >= 0), first + codes.defaults, NO_CELL)
+        known = self._defaults
+        if known is None or not np.array_equal(known.codes, codes.defaults):
+            known = self._defaults = self._given_defaults(codes.defaults)
+        stored = codes.stored
+        start = known.first[stored.indices]
+        cells = np.where((start > 0) & (stored.data >= 0), start + stored.data, NO_CELL)
+        scores = known.scores + self._picked(stored, cells, known.changes)
+        if (gaps := np.where(cells == NO_CELL, known.usual[stored.indices], NO_CELL)).any():
+            scores -= self._picked(stored, gaps, self.table)
+        for rows in spans(len(scores), 0, longest=BLOCK_CELLS // (1 + len(known.needed))):
+            scores[rows] += known.others.log_joint(dense_block(codes, known.needed, rows))
+        return scores
+
+    def _given_defaults(self, defaults: Ints) -> _Defaults:
+        layout, first = self.layout, np.zeros(len(self.sizes), np.int64)
+        single = np.flatnonzero(np.diff(layout.starts) == 1)
+        owners = layout.variables[layout.starts[single]]
+        first[owners], first[self._linked] = layout.cells[single], NO_CELL
+        usual = np.where((first > 0) & (defaults >= 0), first + defaults, NO_CELL)
         ruled_out = np.isinf(self.table[usual]).any(axis=1)  # an infinite default cannot be taken away again
         first[ruled_out] = usual[ruled_out] = NO_CELL
-        stored = codes.stored
-        start = first[stored.indices]
-        cells = np.where((start > 0) & (stored.data >= 0), start + stored.data, NO_CELL)
-        changes = self.table.copy()
-        for j in np.flatnonzero(usual).tolist():
-            changes[first[j] : first[j] + self.sizes[j]] -= self.table[usual[j]]
-        gaps = np.where(cells == NO_CELL, usual[stored.indices], NO_CELL)
-        scores = self.table[usual].sum(axis=0) + self._picked(stored, cells, changes)
-        if gaps.any():
-            scores -= self._picked(stored, gaps, self.table)
-        rest = [n for n, scope in zip(self.nodes, self.scopes, strict=True) if len(scope) != 1 or not first[scope[0]]]
+        alone, of_factor = np.zeros(len(self.nodes), bool), np.full(len(self.nodes) + 1, NO_CELL)
+        alone[single], of_factor[single + 1] = first[owners] > 0, usual[owners]
+        changes = self.table - self.table[np.repeat(of_factor, np.diff(layout.cells, prepend=0))]
+        rest = [self.nodes[t] for t in np.flatnonzero(~alone).tolist()]
         needed = sorted({j for node in rest for j in self._positions(node.family.axes)})
         others = Compiled(self.model, [self.names[j] for j in needed], rest)
-        for rows in spans(len(scores), 0, longest=BLOCK_CELLS // (1 + len(needed))):
-            scores[rows] += others.log_joint(dense_block(codes, needed, rows))
-        return scores
+        return _Defaults(defaults, first, usual, self.table[usual].sum(axis=0), changes, needed, others)
 
     @staticmethod
     def _picked(stored: sparse.csr_array, cells: Ints, table: Floats) -> Floats:

@@ -8,15 +8,15 @@ distribution, which says nothing about the class. The shares are those with the 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, log_softmax
 
-from pgm_classifiers.arrays import Floats, Ints, ints, offsets
+from pgm_classifiers.arrays import Floats, Ints, cut_up, end_to_end, ints, offsets
 from pgm_classifiers.learning.lbfgs import minimise
-from pgm_classifiers.learning.smoothing import Estimate, smooth
+from pgm_classifiers.learning.smoothing import Estimate, smooth_all
 from pgm_classifiers.learning.splits import distinct_rows
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.variables.codes import SparseCodes, select
@@ -42,28 +42,54 @@ def with_best_shares(model: Model, data: Training) -> Model:
     nodes = [node for node in model.nodes.values() if node.family.parents and node.expert is None]
     if len(nodes) <= WIDE or np.count_nonzero(model.nodes[model.target].counts) < 2:
         return model
-    estimates = [_estimate(model, node) for node in nodes]
+    wide = _Wide.of(model, nodes)
     totals = model.nodes[model.target].counts
-    shares = _best_shares(_LeftOut(nodes, estimates, _judges(data, totals), totals), len(nodes))
-    mixed = (_mixed(*parts) for parts in zip(nodes, estimates, shares, strict=True))
+    shares = _best_shares(_LeftOut(nodes, wide, _judges(data, totals), totals), len(nodes))
+    mixed = wide.mixed(nodes, shares)
     return replace(model.with_nodes(*mixed), shares={n.family.name: s for n, s in zip(nodes, shares, strict=True)})
 
 
 def with_shares(model: Model, shares: Mapping[Name, float]) -> Model:
     """A model that was counted again, under the shares that it had."""
-    nodes = (model.nodes[name] for name in shares)
-    mixed = (_mixed(node, _estimate(model, node), shares[node.family.name]) for node in nodes if node.expert is None)
+    nodes = [model.nodes[name] for name in shares if model.nodes[name].expert is None]
+    mixed = _Wide.of(model, nodes).mixed(nodes, [shares[node.family.name] for node in nodes]) if nodes else []
     return replace(model.with_nodes(*mixed), shares=dict(shares))
 
 
-def _estimate(model: Model, node: Node) -> Estimate:
-    return smooth(node.counts, [model.variables[name] for name in node.family.axes], 1, "auto", _STRONGEST)
+class _Wide(NamedTuple):
+    """The attributes' estimates side by side, as classes x states.
 
+    Each state has an `owner` and was `seen` so often. `places` are the cells' when the tables lie end to end.
+    """
 
-def _mixed(node: Node, estimate: Estimate, share: float) -> Node:
-    seen = node.counts.sum(axis=0)
-    overall = (seen + 1 / len(seen)) / (seen.sum() + 1)
-    return Node(node.family, overall + share * (estimate.table - overall), node.counts)
+    sizes: Ints
+    owner: Ints
+    places: Ints
+    seen: Floats
+    estimate: Estimate
+
+    @classmethod
+    def of(cls, model: Model, nodes: Sequence[Node]) -> "_Wide":
+        counts, target = [node.counts for node in nodes], model.variables[model.target]
+        variables = [(target, model.variables[node.family.name]) for node in nodes]
+        estimate = smooth_all(counts, variables, [1] * len(nodes), "auto", _STRONGEST)
+        sizes, n_classes = ints(table.shape[1] for table in counts), len(target.states)
+        owner = np.repeat(np.arange(len(nodes)), sizes)
+        first = np.arange(len(owner)) + (n_classes - 1) * (sizes.cumsum() - sizes)[owner]
+        places = first + np.arange(n_classes)[:, None] * sizes[owner]
+        seen = end_to_end(counts)[places].sum(axis=0)
+        return cls(sizes, owner, places, seen, Estimate(*(part[places] for part in estimate)))
+
+    def overall(self, less: Floats | float = 0) -> Floats:
+        """Each state's probability whatever the class, with `less` in its count."""
+        observed = np.bincount(self.owner, self.seen)[self.owner]
+        return (self.seen - less + 1 / self.sizes[self.owner]) / (observed - less + 1)
+
+    def mixed(self, nodes: Sequence[Node], shares: Sequence[float]) -> list[Node]:
+        overall, cells = self.overall(), np.empty(self.places.size)
+        cells[self.places] = overall + np.array(shares)[self.owner] * (self.estimate.table - overall)
+        tables = cut_up(cells, (node.counts.shape for node in nodes))
+        return [Node(node.family, table, node.counts) for node, table in zip(nodes, tables, strict=True)]
 
 
 def _judges(data: Training, totals: Floats) -> Training:
@@ -101,18 +127,16 @@ class _LeftOut:
     the `usual` ones, so sparse data stay sparse.
     """
 
-    def __init__(self, nodes: Sequence[Node], estimates: Sequence[Estimate], data: Training, totals: Floats) -> None:
-        sizes = ints(node.counts.shape[1] for node in nodes)
+    def __init__(self, nodes: Sequence[Node], wide: _Wide, data: Training, totals: Floats) -> None:
+        sizes = wide.sizes
         self.starts, self.classes, self.weights = offsets(sizes + 1)[:-1], data.classes, data.weights
         self.owner, states = np.repeat(np.arange(len(nodes)), sizes + 1), np.ones(int(sizes.sum()) + len(sizes), bool)
         states[self.starts] = False
         seen = np.zeros(len(states))
-        seen[states] = np.hstack([node.counts for node in nodes]).sum(axis=0)
-        step, observed = np.minimum(seen, 1), np.add.reduceat(seen, self.starts)[self.owner]
-        overall = (seen - step + 1 / sizes[self.owner]) / (observed - step + 1)
+        seen[states], overall = wide.seen, wide.overall(np.minimum(wide.seen, 1))
         self.lifts = np.zeros((2, len(states), len(totals)))  # for other classes, and for the row's own
-        for lift, part in zip(self.lifts, ("other", "own"), strict=True):
-            lift[states] = np.hstack([getattr(estimate, part) for estimate in estimates]).T / overall[states, None] - 1
+        for lift, part in zip(self.lifts, (wide.estimate.other, wide.estimate.own), strict=True):
+            lift[states] = (part / overall - 1).T
         self.priors = np.log(np.array([totals, np.maximum(totals - 1, 0)]) + 1 / len(totals))
         commonest = np.lexsort((-seen, self.owner))[self.starts]
         self.picks, self.usual = self._cells(

@@ -6,20 +6,22 @@ likelihood, which the counts give in closed form.
 """
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.arrays import Floats, Ints, end_to_end, ints, offsets
 from pgm_classifiers.learning.tensors import along_axis, axis_totals, sum_axis
 from pgm_classifiers.messages import check_number
-from pgm_classifiers.parallel import kernel
+from pgm_classifiers.parallel import inlined, kernel, spans, thread_map
 from pgm_classifiers.variables.variable import Variable
 
 Smoothing: TypeAlias = str | float
 
 _BANDWIDTHS = (0.015, 0.03, 0.06, 0.12, 0.24)
 _MOST_BLURRED_STATES = 128
+_WORK_IN_A_CELL = 100
 _WEAKEST, _STRONGEST = 0.25, 2.0**20
 _CAUTION = 2.0
 """Classes are told apart by products of many tables, which multiply their errors: more smoothing than suits one
@@ -42,33 +44,70 @@ def check_smoothing(smoothing: Any) -> None:
         check_number("smoothing", smoothing, other="'auto'")
 
 
-def smooth(
-    counts: Floats, variables: Sequence[Variable], n_parents: int, smoothing: Smoothing, strongest: float = _STRONGEST
-) -> Estimate:
+def smooth(counts: Floats, variables: Sequence[Variable], n_parents: int, smoothing: Smoothing) -> Estimate:
     """Estimate the distribution of the variables after the first `n_parents`, given those."""
+    return Estimate(*(part.reshape(counts.shape) for part in smooth_all([counts], [variables], [n_parents], smoothing)))
+
+
+def smooth_all(
+    tables: Sequence[Floats],
+    variables: Sequence[Sequence[Variable]],
+    n_parents: Sequence[int],
+    smoothing: Smoothing,
+    strongest: float = _STRONGEST,
+) -> Estimate:
+    """`smooth` for each of many tables of counts. Their estimates lie end to end."""
+    counts, cells = end_to_end(tables), offsets(table.size for table in tables)
     if not isinstance(smoothing, str):
-        members = tuple(range(n_parents, counts.ndim))
-        raised = counts + smoothing
-        table = _normalised(raised, raised.sum(members, keepdims=True), members)
-        step = np.minimum(counts, 1)
-        return Estimate(table, _normalised(raised - step, raised.sum(members, keepdims=True) - step, members), table)
-    ordered = np.array([len(v.values) if v.ordered and len(v.states) <= _MOST_BLURRED_STATES else 0 for v in variables])
-    parts = _back_off(counts.ravel(), np.array(counts.shape), ordered, strongest)
-    last = Estimate(*(part.reshape(counts.shape) for part in parts))
-    if n_parents == counts.ndim - 1:
-        return last
-    # A joined node is a chain of its members, so that it backs off to their product.
-    before = smooth(counts.sum(axis=-1), variables[:-1], n_parents, smoothing, strongest)
-    return Estimate(*(head[..., None] * tail for head, tail in zip(before, last, strict=True)))
+        widths = ints(prod(table.shape[n:]) for table, n in zip(tables, n_parents, strict=True))
+        return _raised(counts, np.repeat(widths, np.diff(cells) // widths), smoothing)
+    axes, shapes = offsets(map(len, variables)), ints(size for table in tables for size in table.shape)
+    ordered = ints(len(v.values) if v.ordered else 0 for own in variables for v in own)
+    ordered[shapes > _MOST_BLURRED_STATES] = 0
+    parts, work = np.empty((3, len(counts))), _WORK_IN_A_CELL * len(counts)
+
+    def back_off(span: slice) -> None:
+        _back_off_each(counts, cells, axes, shapes, ordered, strongest, span.start, span.stop, parts)
+
+    thread_map(back_off, spans(len(tables), work), work)
+    for t, (table, n) in enumerate(zip(tables, n_parents, strict=True)):
+        if n < table.ndim - 1:  # a joined node is a chain of its members, so that it backs off to their product
+            before = smooth_all([table.sum(axis=-1)], [variables[t][:-1]], [n], smoothing, strongest)
+            parts[:, cells[t] : cells[t + 1]] *= np.repeat(before, table.shape[-1], axis=1)
+    return Estimate(parts[0].copy(), *parts[1:])  # the tables outlive the rest
 
 
-def _normalised(counts: Floats, totals: Floats, members: tuple[int, ...]) -> Floats:
-    """Relative frequencies, uniform where there is nothing to go on."""
-    uniform = np.full(counts.shape, 1 / np.prod([counts.shape[axis] for axis in members]))
-    return np.divide(counts, totals, out=uniform, where=totals > 1e-12)
+def _raised(counts: Floats, widths: Ints, amount: float) -> Estimate:
+    """Relative frequencies in rows of these `widths`, uniform where there is nothing to go on."""
+    raised, step = counts + amount, np.minimum(counts, 1)
+    totals = np.repeat(np.add.reduceat(raised, np.cumsum(widths) - widths), widths)
+    table, own = (
+        np.divide(raised - less, totals - less, out=np.repeat(1 / widths, widths), where=totals - less > 1e-12)
+        for less in (0, step)
+    )
+    return Estimate(table, own, table)
 
 
 @kernel
+def _back_off_each(
+    counts: Floats,
+    cells: Ints,
+    axes: Ints,
+    shapes: Ints,
+    ordered: Ints,
+    strongest: float,
+    first: int,
+    last: int,
+    parts: Floats,
+) -> None:
+    for t in range(first, last):
+        own = slice(axes[t], axes[t + 1])
+        for part, found in enumerate(_back_off(counts[cells[t] : cells[t + 1]], shapes[own], ordered[own], strongest)):
+            for cell in range(len(found)):
+                parts[part, cells[t] + cell] = found[cell]
+
+
+@inlined
 def _back_off(counts: Floats, shape: Ints, ordered: Ints, strongest: float) -> tuple[Floats, Floats, Floats]:
     """`ordered` has the number of states in order on each axis; the last axis is the node's own."""
     n_states = shape[-1]
@@ -130,8 +169,9 @@ def _level(
     cells, rows, kept_in_cell, kept_in_row = chosen
     new_table, new_own, new_other = np.empty(len(counts)), np.empty(len(counts)), np.empty(len(counts))
     for row in range(len(rows)):
+        row_above = row // n_added
         for x in range(n_states):
-            cell, above = row * n_states + x, row // n_added * n_states + x
+            cell, above = row * n_states + x, row_above * n_states + x
             step = min(counts[cell], 1.0)
             new_table[cell] = (cells[cell] + strength * table[above]) / (rows[row] + strength)
             new_other[cell] = (cells[cell] + strength * other[above]) / (rows[row] + strength)
@@ -160,26 +200,28 @@ def _blur(
             along_axis(source, spread, after, cells)
             for i in range(size):
                 stays[i] = spread[i, i]
-        for cell in range(len(kept_in_cell)):
-            kept_in_cell[cell] = kept_in_row[cell // size] * stays[cell % size]
+        for row in range(len(kept_in_row)):
+            for i in range(size):
+                kept_in_cell[row * size + i] = kept_in_row[row] * stays[i]
     return cells, sum_axis(cells, shape[-1], 1), kept_in_cell, kept_in_row
 
 
 @kernel
 def _spread(totals: Floats, n_ordered: int, bandwidth: float) -> Floats:
     """The share of a count in state ``i`` that goes to state ``j``: it falls off with their distance in quantiles."""
-    spread, rank, below = np.zeros((len(totals), len(totals))), np.empty(n_ordered), 0.0
+    spread, below = np.zeros((len(totals), len(totals))), 0.0
     for i in range(n_ordered):
-        rank[i] = below + (totals[i] + 0.5) / 2
         below += totals[i] + 0.5
     for i in range(len(totals)):
-        if i >= n_ordered:
-            spread[i, i] = 1.0
-            continue
+        spread[i, i] = 1.0
+        if 0 < i < n_ordered:
+            fall = np.exp(-(totals[i - 1] + totals[i] + 1) / (2 * below * bandwidth))
+            for j in range(i):
+                spread[i, j] = spread[j, i] = spread[i - 1, j] * fall
+    for i in range(n_ordered):
         reach = 0.0
         for j in range(n_ordered):
-            z = abs(rank[i] - rank[j]) / (below * bandwidth)
-            spread[i, j] = (totals[j] + 0.5) * np.exp(-z)
+            spread[i, j] *= totals[j] + 0.5
             reach += spread[i, j]
         for j in range(n_ordered):
             spread[i, j] /= reach
@@ -202,13 +244,12 @@ def _best_strength(
     while True:
         likelihood = 0.0
         for row in range(len(rows)):
+            row_above = row // n_added
             for x in range(n_states):
-                cell = row * n_states + x
+                cell, above = np.uint64(row * n_states + x), np.uint64(row_above * n_states + x)
                 if counts[cell] > 0:
                     step = min(counts[cell], 1.0)
-                    left = (
-                        max(cells[cell] - step * kept_in_cell[cell], 0.0) + trial * own[row // n_added * n_states + x]
-                    )
+                    left = max(cells[cell] - step * kept_in_cell[cell], 0.0) + trial * own[above]
                     likelihood += counts[cell] * np.log(left / (rows[row] - step * kept_in_row[row] + trial))
         if likelihood > best + 1e-9 and _WEAKEST <= trial <= strongest:
             strength, best = trial, likelihood

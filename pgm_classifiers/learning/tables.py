@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm_classifiers.arrays import Floats
+from pgm_classifiers.arrays import Floats, cut_up
 from pgm_classifiers.learning.counts import count
-from pgm_classifiers.learning.smoothing import Smoothing, smooth
+from pgm_classifiers.learning.smoothing import Smoothing, smooth, smooth_all
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.variables.labels import label_array
 from pgm_classifiers.variables.model import ExpertRows, Family, Model, Node
@@ -19,11 +19,15 @@ ELIMINATED = "eliminated"
 def estimate(
     family: Family, counts: Floats, expert: ExpertRows | None, variables: Mapping[Name, Variable], smoothing: Smoothing
 ) -> Node:
-    """A node from its counts and its expert's rows.
-
-    A weighted expert's row counts as that many rows. It takes the place of automatic smoothing, and adds to a number.
-    """
+    """A node from its counts and its expert's rows."""
     table = smooth(counts, [variables[name] for name in family.axes], len(family.parents), smoothing).table
+    return _with_expert(family, table, counts, expert, smoothing)
+
+
+def _with_expert(
+    family: Family, table: Floats, counts: Floats, expert: ExpertRows | None, smoothing: Smoothing
+) -> Node:
+    """A weighted expert's row counts as that many rows. It replaces automatic smoothing, and adds to a number."""
     if expert is not None:
         members = tuple(range(len(family.parents), counts.ndim))
         weights = np.expand_dims(expert.weights, members)
@@ -42,10 +46,13 @@ def fit_tables(
     counts: Sequence[Floats] | None = None,
 ) -> Model:
     """The model with the given structure. Attributes that are in none of the families are eliminated."""
-    counts = count(data, [family.axes for family in families]) if counts is None else counts
+    axes, experts = [family.axes for family in families], experts or {}
+    counts = count(data, axes) if counts is None else counts
+    own = [[data.variables[name] for name in names] for names in axes]
+    cells = smooth_all(counts, own, [len(family.parents) for family in families], smoothing).table
     nodes = {
-        family.name: estimate(family, counted, (experts or {}).get(family.name), data.variables, smoothing)
-        for family, counted in zip(families, counts, strict=True)
+        family.name: _with_expert(family, table, counted, experts.get(family.name), smoothing)
+        for family, table, counted in zip(families, cut_up(cells, (c.shape for c in counts)), counts, strict=True)
     }
     used = {member for family in families for member in family.members}
     variables = {name: variable for name, variable in data.variables.items() if name in used}

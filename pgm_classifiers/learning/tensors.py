@@ -12,12 +12,11 @@ def along_axis(source: Floats, matrix: Floats, after: int, target: Floats) -> No
     size = len(matrix)
     for start in range(0, len(source), size * after):
         for j in range(size):
-            out = target[start + j * after : start + (j + 1) * after]
-            out[:] = 0.0
-            for i in range(size):
-                factor, offset = matrix[i, j], np.uint64(start + i * after)
-                for b in range(len(out)):
-                    out[b] += factor * source[offset + np.uint64(b)]
+            for b in range(after):
+                total = 0.0
+                for i in range(size):
+                    total += matrix[i, j] * source[np.uint64(start + i * after + b)]
+                target[np.uint64(start + j * after + b)] = total
 
 
 @kernel

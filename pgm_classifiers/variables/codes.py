@@ -44,6 +44,8 @@ def dense_block(codes: Codes, variables: Sequence[int] | Ints, rows: slice = sli
     variables = np.asarray(variables, np.int64)
     if not isinstance(codes, SparseCodes):
         return codes[variables, rows]
+    if not len(variables):
+        return np.zeros((0, len(range(codes.shape[1])[rows])), codes.defaults.dtype)
     part = (codes.by_variable if rows == slice(None) else codes.stored[rows])[:, variables].tocoo()
     block = np.repeat(codes.defaults[variables, None], part.shape[0], axis=1)
     block[part.col, part.row] = part.data

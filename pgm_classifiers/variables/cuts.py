@@ -9,6 +9,8 @@ from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.parallel import kernel
 from pgm_classifiers.variables.intervals import short_cut
 
+_RUN = 256
+
 
 class Tally(NamedTuple):
     """A column's observed numbers in rising order, each with a class and a weight.
@@ -28,6 +30,13 @@ class Tally(NamedTuple):
     def weight_below(self) -> Floats:
         """The weight below each position, and then the total."""
         return np.append(0.0, np.cumsum(self.weights)[self.bounds[1:] - 1])
+
+
+def few_whole_numbers(values: Array, weights: Floats, most: int) -> tuple[int, ...] | None:
+    """The distinct numbers that have weight, in order; None unless they are whole and at `most` so many."""
+    found = np.empty(min(most, len(values)), values.dtype)
+    n_found = _collect_whole(values, weights, found)
+    return None if n_found < 0 else tuple(sorted(map(int, found[:n_found].tolist())))
 
 
 def tally(values: Array, classes: Ints, weights: Floats) -> Tally:
@@ -83,6 +92,29 @@ def mdl_positions(column: Tally, most: int | None = None) -> list[int]:
         positions.append(position)
         ranges = [(low, position), (position, high)]
     return sorted(positions)
+
+
+@kernel
+def _collect_whole(values: Array, weights: Floats, found: Array) -> int:
+    """Put the distinct whole numbers in `found` and count them; -1 if there is no room, or one is not whole."""
+    n_found = 0
+    for first in range(0, len(values), _RUN):
+        run, known = values[first : first + _RUN], 0
+        for number in found[:n_found]:  # most runs hold nothing new, which vector instructions soon show
+            for i in range(len(run)):
+                known += run[i] == number
+        for i in range(len(run)):
+            known += run[i] != run[i]
+        for i in range(len(run) if known < len(run) else 0):
+            is_new = run[i] == run[i] and weights[first + i] > 0
+            for place in range(n_found):
+                is_new &= run[i] != found[place]
+            if is_new:
+                if n_found == len(found) or run[i] % 1 != 0:
+                    return -1
+                found[n_found] = run[i]
+                n_found += 1
+    return n_found
 
 
 @kernel

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -12,10 +13,10 @@ from pgm_classifiers.messages import check_choice, check_number, listing
 from pgm_classifiers.parallel import thread_map
 from pgm_classifiers.variables.binning import Rule, check_cuts, choose_cuts
 from pgm_classifiers.variables.columns import Column, Levels, as_levels
-from pgm_classifiers.variables.cuts import tally
+from pgm_classifiers.variables.cuts import few_whole_numbers, tally
 from pgm_classifiers.variables.intervals import bin_names
 from pgm_classifiers.variables.table import ExtendedTable, Table
-from pgm_classifiers.variables.variable import GAP_STATE, Name, Variable, as_number, as_state, in_order
+from pgm_classifiers.variables.variable import GAP_STATE, Name, Variable, as_number, as_states, in_order
 
 EMPTY = "empty"
 IDENTIFIER = "identifier"
@@ -107,36 +108,37 @@ class Reading:
             return EMPTY
         if len(states) >= _FEWEST_IDENTIFIERS and sample.name not in self.categorical:
             kept = (levels.index >= 0) & (sample.weights > 0)
-            seen = np.count_nonzero(np.bincount(levels.index[kept]))
-            if seen >= max(_FEWEST_IDENTIFIERS, 0.9 * _rows_in(sample.weights[kept])):
-                return IDENTIFIER
+            if len(levels.values) >= 0.9 * np.count_nonzero(kept):  # else the values cannot be nearly one for each row
+                seen = np.count_nonzero(np.bincount(levels.index[kept]))
+                if seen >= max(_FEWEST_IDENTIFIERS, 0.9 * _rows_in(sample.weights[kept])):
+                    return IDENTIFIER
         return Variable(sample.name, states, ordered=levels.ordered)
 
     def _numeric(self, sample: Sample, may_identify: bool) -> Variable | str:
         name, values = sample.name, cast(Array, sample.column)
-        column = tally(values, sample.classes, sample.weights)
-        distinct, rule = column.distinct, self.rules.get(name, self.default_rule)
-        if not len(distinct) and not isinstance(rule, tuple):
+        rule, guessing = self.rules.get(name, self.default_rule), name not in self.rules
+        most = 0 if not guessing else _MOST_WHOLE_STATES if rule == "auto" else rule if isinstance(rule, int) else 0
+        few = few_whole_numbers(values, sample.weights, most)
+        if few == () and not isinstance(rule, tuple):
             return EMPTY
-        if name not in self.rules and np.isfinite(distinct).all() and (distinct == np.floor(distinct)).all():
-            if (
-                may_identify
-                and self._keyed(name, distinct)
-                and len(distinct) == _rows_in(sample.weights[values == values])
-            ):
-                return IDENTIFIER
-            most = _MOST_WHOLE_STATES if rule == "auto" else rule if isinstance(rule, int) else 0
-            if len(distinct) <= most:
-                return Variable(name, tuple(map(int, distinct)), ordered=True)
+        if few:
+            return IDENTIFIER if may_identify and self._identifies(sample, few) else Variable(name, few, ordered=True)
+        column = tally(values, sample.classes, sample.weights)
+        if may_identify and guessing and self._identifies(sample, column.distinct):
+            return IDENTIFIER
         cuts = choose_cuts(column, rule)
         return Variable(name, bin_names(cuts), cuts, ordered=True)
 
-    def _keyed(self, name: Name, distinct: Array) -> bool:
-        """Whether whole numbers are named like a key, or count the rows."""
+    def _identifies(self, sample: Sample, distinct: Any) -> bool:
+        """Whether each row has its own whole number, and they are named like a key or count the rows."""
         if len(distinct) < _FEWEST_IDENTIFIERS:
             return False
         counter = distinct[0] in (0, 1) and distinct[-1] - distinct[0] + 1 == len(distinct)
-        return bool(_IDENTIFIER_NAME.fullmatch(str(name)) or (counter and self.counters_are_identifiers))
+        if not (_IDENTIFIER_NAME.fullmatch(str(sample.name)) or (counter and self.counters_are_identifiers)):
+            return False
+        numbers, observed = np.array(distinct, np.float64), sample.column == sample.column
+        whole = np.isfinite(numbers).all() and (numbers == np.floor(numbers)).all()
+        return bool(whole) and len(numbers) == _rows_in(sample.weights[observed])
 
 
 def read_samples(table: Table, names: Sequence[Name], classes: Ints, weights: Floats) -> list[Sample]:
@@ -151,25 +153,27 @@ def read_samples(table: Table, names: Sequence[Name], classes: Ints, weights: Fl
 
 
 def _sparse_samples(table: Table, names: Sequence[Name], classes: Ints, weights: Floats) -> Iterator[Sample]:
-    matrix, totals = table.sparse.tocsc(), np.bincount(classes, weights)
-    labels, zeros = np.arange(len(totals), dtype=classes.dtype), np.zeros(len(totals))
-    for name in names:
-        entries = slice(*matrix.indptr[table.positions[name] :][:2])
-        rows = matrix.indices[entries]
-        rest = totals - np.bincount(classes[rows], weights[rows], len(totals))
-        rest[rest < 1e-9 * totals] = 0
-        yield Sample(
-            name,
-            np.append(matrix.data[entries], zeros),
-            np.append(classes[rows], labels),
-            np.append(weights[rows], rest),
-        )
+    if not names:
+        return
+    matrix, totals = table.sparse.tocsc()[:, [table.positions[name] for name in names]], np.bincount(classes, weights)
+    own_classes, own_weights, n_classes = classes[matrix.indices], weights[matrix.indices], len(totals)
+    cells = np.repeat(np.arange(len(names)) * n_classes, np.diff(matrix.indptr)) + own_classes
+    rest = totals - np.bincount(cells, own_weights, len(names) * n_classes).reshape(-1, n_classes)
+    rest[rest < 1e-9 * totals] = 0
+    ends = np.repeat(matrix.indptr[1:], n_classes)
+    values = np.insert(matrix.data, ends, 0)
+    classes = np.insert(own_classes, ends, np.tile(np.arange(n_classes), len(names)))
+    weights = np.insert(own_weights, ends, rest.ravel())
+    bounds = (matrix.indptr + np.arange(len(names) + 1) * n_classes).tolist()
+    for name, (start, stop) in zip(names, pairwise(bounds), strict=True):
+        yield Sample(name, values[start:stop], classes[start:stop], weights[start:stop])
 
 
 def _states(levels: Levels, weights: Floats) -> tuple[Any, ...]:
-    states = [as_state(value) for value in levels.values]
+    states = as_states(levels.values)
     if levels.listed:
-        return tuple(sorted(dict.fromkeys(states), key=lambda state: state == GAP_STATE))
+        distinct = dict.fromkeys(states)
+        return (*(state for state in distinct if state != GAP_STATE), *[GAP_STATE] * (GAP_STATE in distinct))
     if not weights.all():
         used = np.bincount(levels.index.astype(np.intp) + 1, weights, len(states) + 1)[1:]
         states = [state for state, weight in zip(states, used, strict=True) if weight]

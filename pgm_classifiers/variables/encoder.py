@@ -26,13 +26,16 @@ _FEW_EDGES = 64
 class _Steps(NamedTuple):
     """Each variable's code as a step function of a number.
 
-    From ``edges[i]`` up to the next edge the code is ``codes[i]``, for ``starts[j] <= i < starts[j + 1]``.
+    From ``edges[i]`` up to the next edge the code is ``codes[i]``, for the ``counts[j]`` edges from ``starts[j]``.
+    A variable is `exact` if a float identifies its states without rounding.
     """
 
     starts: Ints
+    counts: Ints
     edges: Floats
     codes: Ints
     gaps: Ints
+    exact: Array
 
 
 class Encoder:
@@ -58,7 +61,7 @@ class Encoder:
         codes[sources < 0] = GAP
         alone, numbers = sources >= 0, table.numbers
         if numbers is not None:
-            together, steps = np.flatnonzero(alone & self._exact), self._steps
+            together, steps = np.flatnonzero(alone & self._steps.exact), self._steps
             pieces = [together[span] for span in spans(len(together), codes.size)]
             thread_map(lambda chosen: _encode_numbers(numbers, sources, chosen, steps, codes), pieces, codes.size)
             alone[together] = False
@@ -94,8 +97,7 @@ class Encoder:
         return codes
 
     def _lookup(self, variable: Variable, levels: Levels) -> Ints:
-        codes = (variable.code(value, any_case=self.any_case) for value in levels.values)
-        return np.array([*codes, variable.gap_code], self.dtype)
+        return np.array([*variable.codes(levels.values, any_case=self.any_case), variable.gap_code], self.dtype)
 
     def _encode_cells(self, cells: Array, sources: Ints) -> Ints:
         columns, gaps = cells.T.tolist(), pd.isna(cells).T.tolist()
@@ -113,7 +115,7 @@ class Encoder:
     def _encode_column(self, j: int, table: Table, codes: Ints) -> None:
         variable = self.variables[j]
         column = table.column(variable.name)
-        if not isinstance(column, Levels) and self._exact[j]:
+        if not isinstance(column, Levels) and self._steps.exact[j]:
             _encode_numbers(column[None], np.zeros(len(codes), np.int64), ints([j]), self._steps, codes)
             return
         levels = as_levels(column)
@@ -131,22 +133,22 @@ class Encoder:
         return SparseCodes(sparse.csr_array((stored, variables, part.indptr), shape=shape), defaults)
 
     @cached_property
-    def _exact(self) -> Array:
-        """Which variables a float identifies without rounding."""
-        return np.array([all(abs(number) < 2**53 for number in found) for found in self._numbers], bool)
-
-    @cached_property
-    def _numbers(self) -> list[dict[float, int]]:
-        return [{} if variable.cuts is not None else variable.numbers() for variable in self.variables]
-
-    @cached_property
     def _steps(self) -> _Steps:
-        steps = [_step_function(*pair) for pair in zip(self.variables, self._numbers, strict=True)]
+        """Variables with the same states share one function: a wide table has few kinds."""
+        keys = [(variable.states, variable.cuts) for variable in self.variables]
+        examples = dict(zip(keys, self.variables, strict=True))
+        places = {key: place for place, key in enumerate(examples)}
+        kinds = ints(map(places.__getitem__, keys))
+        numbers = [{} if variable.cuts is not None else variable.numbers() for variable in examples.values()]
+        steps = [_step_function(*pair) for pair in zip(examples.values(), numbers, strict=True)]
+        ends = offsets(map(len, steps))
         return _Steps(
-            offsets(map(len, steps)),
+            ends[kinds],
+            ends[kinds + 1] - ends[kinds],
             np.array([edge for function in steps for edge, _ in function], np.float64),
             ints(code for function in steps for _, code in function),
-            ints(variable.gap_code for variable in self.variables),
+            ints(variable.gap_code for variable in examples.values())[kinds],
+            np.array([all(abs(number) < 2**53 for number in found) for found in numbers], bool)[kinds],
         )
 
 
@@ -171,13 +173,13 @@ def _step(value: float, edges: Floats, start: int, count: int) -> int:
 
 @kernel
 def _encode_numbers(numbers: Array, sources: Ints, chosen: Ints, steps: _Steps, codes: Ints) -> None:
-    starts, edges, step_codes, gaps = steps
+    starts, counts, edges, step_codes, gaps, _ = steps
     n_rows = numbers.shape[1]
     if numbers.itemsize == 1 and n_rows > 256:
         lookup = np.empty(256, codes.dtype)
         for j in chosen:
             for byte in range(-128, 128):
-                lookup[byte & 255] = step_codes[_step(byte, edges, starts[j], starts[j + 1] - starts[j])]
+                lookup[byte & 255] = step_codes[_step(byte, edges, starts[j], counts[j])]
             column, target = numbers[sources[j]], codes[j]
             for i in range(n_rows):
                 target[i] = lookup[np.uint8(column[i])]
@@ -186,7 +188,7 @@ def _encode_numbers(numbers: Array, sources: Ints, chosen: Ints, steps: _Steps, 
     for first in range(0, n_rows, 512):  # short runs stay in the cache whichever way the table is laid out
         length = min(512, n_rows - first)
         for j in chosen:
-            source, start, count, gap = sources[j], starts[j], starts[j + 1] - starts[j], gaps[j]
+            source, start, count, gap = sources[j], starts[j], counts[j], gaps[j]
             for i in range(length):
                 values[i], found[i] = numbers[source, np.uint64(first + i)], start
             if count > _FEW_EDGES:
@@ -204,9 +206,9 @@ def _encode_numbers(numbers: Array, sources: Ints, chosen: Ints, steps: _Steps, 
 
 @kernel
 def _encode_entries(values: Floats, variables: Ints, steps: _Steps, codes: Ints) -> None:
-    starts, edges, step_codes, gaps = steps
+    starts, counts, edges, step_codes, gaps, _ = steps
     for i, j in enumerate(variables):
-        step = _step(values[i], edges, starts[j], starts[j + 1] - starts[j])
+        step = _step(values[i], edges, starts[j], counts[j])
         codes[i] = gaps[j] if np.isnan(values[i]) else step_codes[step]
 
 

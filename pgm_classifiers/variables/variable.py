@@ -58,6 +58,11 @@ class Variable:
             return bisect_right(self.cuts, number)
         return self.position(value, any_case=any_case)
 
+    def codes(self, values: Iterable[Any], *, any_case: bool = True) -> list[int]:
+        """The `code` of each value."""
+        known = self._positions if self.cuts is None else {}
+        return [known[value] if value in known else self.code(value, any_case=any_case) for value in values]
+
     def position(self, state: Any, *, any_case: bool = False) -> int:
         """The code of a state given by name, or ``UNKNOWN``."""
         code = self._positions.get(state)
@@ -76,7 +81,7 @@ class Variable:
 
     @cached_property
     def _positions(self) -> dict[State, int]:
-        return {state: code for code, state in enumerate(self.states)}
+        return dict(zip(self.states, range(len(self.states)), strict=True))
 
     @cached_property
     def _spellings(self) -> dict[State, int]:
@@ -98,6 +103,10 @@ def as_state(value: Any) -> State:
     if isinstance(value, Real | Decimal):
         return int(float(value)) if float(value).is_integer() else float(value)
     return str(value)
+
+
+def as_states(values: list[Any]) -> list[State]:
+    return values if set(map(type, values)) <= {str, int, bool} else [as_state(value) for value in values]
 
 
 def as_number(value: Any) -> float | None:
