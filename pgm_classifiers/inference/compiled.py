@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from pgm_classifiers.arrays import Floats, Ints, end_to_end
+from pgm_classifiers.arrays import Floats, Ints
 from pgm_classifiers.inference.elimination import Plan, plan_elimination, sum_out
-from pgm_classifiers.limits import check_model, check_table
 from pgm_classifiers.parallel import kernel, spans, thread_map
-from pgm_classifiers.variables.cells import NO_CELL, Layout, find_cells, lay_out
+from pgm_classifiers.variables.cells import NO_CELL, Layout, check_tables, end_to_end, find_cells, lay_out
 from pgm_classifiers.variables.codes import BLOCK_CELLS, Codes, SparseCodes, dense_block
 from pgm_classifiers.variables.model import Model, Node
 from pgm_classifiers.variables.variable import Name
@@ -50,11 +48,8 @@ class Compiled:
         self.sizes = [len(model.variables[name].states) if name in model.variables else 1 for name in names]
         self.n_classes = len(model.variables[model.target].states)
         self.scopes = [self._positions(node.family.axes) for node in self.nodes]
-        cells = [prod(map(self.sizes.__getitem__, scope)) * self.n_classes for scope in self.scopes]
-        if cells:
-            widest = cells.index(max(cells))
-            check_table(self.nodes[widest].family.name, [*(self.sizes[j] for j in self.scopes[widest]), self.n_classes])
-        check_model(sum(cells))
+        shapes = [[*map(self.sizes.__getitem__, scope), self.n_classes] for scope in self.scopes]
+        check_tables([node.family.name for node in self.nodes], shapes)
         self.layout = lay_out(self.scopes, self.sizes)
         self.table = end_to_end([np.ones(self.n_classes), *map(self._class_last, self.nodes)]).reshape(
             -1, self.n_classes

@@ -1,15 +1,14 @@
 """Weighted counts of any groups of variables."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.arrays import Floats, Ints
 from pgm_classifiers.learning.training import Training
-from pgm_classifiers.limits import check_model, check_table
 from pgm_classifiers.parallel import kernel, spans, thread_map
-from pgm_classifiers.variables.cells import Layout, find_cells, lay_out
+from pgm_classifiers.variables.cells import Layout, check_tables, cut_up, find_cells, lay_out
 from pgm_classifiers.variables.codes import SparseCodes, dense_block
 from pgm_classifiers.variables.variable import Name
 
@@ -17,14 +16,11 @@ from pgm_classifiers.variables.variable import Name
 def count(data: Training, groups: Sequence[Sequence[Name]]) -> list[Floats]:
     """One table for each group, with an axis for each of its variables, from the rows that have all of them."""
     scopes = [[data.positions[name] for name in group] for group in groups]
-    check_model(sum(check_table(data.names[scope[-1]], (data.sizes[j] for j in scope)) for scope in scopes))
-    codes = data.codes
-    if isinstance(codes, SparseCodes):
-        totals = np.bincount(data.classes, data.weights, data.sizes[-1])
-        return [_count_sparse(data, codes, scope, totals) for scope in scopes]
-    layout = lay_out(scopes, data.sizes)
-    counts, ends = count_cells(data, layout), layout.cells.tolist()
-    return [counts[ends[t] : ends[t + 1]].reshape([data.sizes[j] for j in scope]) for t, scope in enumerate(scopes)]
+    shapes = [[data.sizes[j] for j in scope] for scope in scopes]
+    check_tables([group[-1] for group in groups], shapes)
+    layout, codes = lay_out(scopes, data.sizes), data.codes
+    counts = _count_sparse(data, codes, scopes, layout) if isinstance(codes, SparseCodes) else count_cells(data, layout)
+    return cut_up(counts[1:], shapes)
 
 
 def count_cells(data: Training, layout: Layout) -> Floats:
@@ -47,20 +43,45 @@ def count_codes(codes: Ints, weights: Floats, layout: Layout) -> Floats:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def _count_sparse(data: Training, codes: SparseCodes, scope: list[int], class_totals: Array) -> Floats:
+def _count_sparse(data: Training, codes: SparseCodes, scopes: list[list[int]], layout: Layout) -> Floats:
     """An attribute by class needs only the stored entries; any other group has its own columns spread out."""
-    sizes = [data.sizes[j] for j in scope]
-    if scope[:-1] != [len(data.sizes) - 1]:
-        layout = lay_out([range(len(scope))], sizes)
-        return count_codes(dense_block(codes, scope), data.weights, layout)[1:].reshape(sizes)
-    matrix, j = codes.by_variable, scope[1]
-    entries = slice(matrix.indptr[j], matrix.indptr[j + 1])
-    rows, width = matrix.indices[entries], sizes[1] + 1  # the extra column takes the gaps
-    cells = data.classes[rows] * width + np.maximum(matrix.data[entries], -1) + 1
-    counts = np.bincount(cells, data.weights[rows], sizes[0] * width).reshape(-1, width).astype(np.float64)
-    rest = class_totals - counts.sum(axis=1)
-    counts[:, max(codes.defaults[j], -1) + 1] += np.where(rest > 1e-9 * class_totals, rest, 0)
-    return counts[:, 1:].copy()
+    counts, by_class = np.zeros(layout.cells[-1]), [len(data.sizes) - 1]
+    plain = np.array([scope[:-1] == by_class for scope in scopes], bool)
+    matrix, totals = codes.by_variable, np.bincount(data.classes, data.weights, data.sizes[-1])
+    entries: Any = matrix.indptr, matrix.data, data.classes[matrix.indices], data.weights[matrix.indices]
+    _add_stored(*entries, codes.defaults, totals, layout, np.flatnonzero(plain), counts)
+    for t in np.flatnonzero(~plain).tolist():
+        alone = lay_out([range(len(scopes[t]))], [data.sizes[j] for j in scopes[t]])
+        counts[layout.cells[t] : layout.cells[t + 1]] = count_codes(dense_block(codes, scopes[t]), data.weights, alone)[
+            1:
+        ]
+    return counts
+
+
+@kernel
+def _add_stored(
+    starts: Ints,
+    codes: Ints,
+    classes: Ints,
+    weights: Floats,
+    defaults: Ints,
+    totals: Floats,
+    layout: Layout,
+    tables: Ints,
+    counts: Floats,
+) -> None:
+    """Count the stored entries of some `tables` by class. The rest of each class's weight goes to the default."""
+    stored = np.empty(len(totals))
+    for t in tables:
+        first, j, n_states = layout.cells[t], layout.variables[layout.starts[t] + 1], layout.strides[layout.starts[t]]
+        stored[:] = 0.0
+        for entry in range(starts[j], starts[j + 1]):
+            stored[classes[entry]] += weights[entry]
+            if codes[entry] >= 0:
+                counts[first + classes[entry] * n_states + codes[entry]] += weights[entry]
+        for k in range(len(totals)):
+            if defaults[j] >= 0 and totals[k] - stored[k] > 1e-9 * totals[k]:
+                counts[first + k * n_states + defaults[j]] += totals[k] - stored[k]
 
 
 @kernel

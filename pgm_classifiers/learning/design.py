@@ -14,9 +14,9 @@ from pgm_classifiers.variables.cells import NO_CELL, Layout, cells_with_gaps
 
 
 class Design(NamedTuple):
-    """Row ``i`` has ``cells[starts[i]:starts[i + 1]]``, padded to a multiple of four, and otherwise the `usual` ones.
+    """Row ``i`` has ``cells[starts[i]:starts[i + 1]]``, and otherwise the `usual` ones.
 
-    Table ``t`` has the cells ``ends[t]:ends[t + 1]``.
+    Table ``t`` has the cells ``ends[t]:ends[t + 1]``. For `log_loss`, each row is padded to a multiple of four.
     """
 
     starts: Ints

@@ -7,19 +7,21 @@ distribution, which says nothing about the class. The shares are those with the 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple, cast
+from functools import partial, reduce
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from scipy import sparse
-from scipy.special import expit, log_softmax
+from scipy.special import expit
 
-from pgm_classifiers.arrays import Floats, Ints, cut_up, end_to_end, ints, offsets
+from pgm_classifiers.arrays import Floats, Ints, ints, offsets
+from pgm_classifiers.learning.design import Design, from_usual
 from pgm_classifiers.learning.lbfgs import minimise
 from pgm_classifiers.learning.smoothing import Estimate, smooth_all
 from pgm_classifiers.learning.splits import distinct_rows
 from pgm_classifiers.learning.training import Training
-from pgm_classifiers.variables.codes import SparseCodes, select
+from pgm_classifiers.parallel import inlined, spans, summing_kernel, thread_map
+from pgm_classifiers.variables.cells import cut_up, end_to_end
+from pgm_classifiers.variables.codes import Codes, SparseCodes, select
 from pgm_classifiers.variables.model import Model, Node
 from pgm_classifiers.variables.variable import Name
 
@@ -35,6 +37,8 @@ _SPREAD = 2.0
 
 _JUDGING_ROWS, _FEWEST_IN_A_CLASS = 4000, 10
 _TOLERANCE, _MOST_STEPS = 1e-3, 30
+_PIECES = 4
+"""The rows are summed in this many pieces, however many threads there are, so that the result is the same."""
 
 
 def with_best_shares(model: Model, data: Training) -> Model:
@@ -134,44 +138,97 @@ class _LeftOut:
         states[self.starts] = False
         seen = np.zeros(len(states))
         seen[states], overall = wide.seen, wide.overall(np.minimum(wide.seen, 1))
-        self.lifts = np.zeros((2, len(states), len(totals)))  # for other classes, and for the row's own
-        for lift, part in zip(self.lifts, (wide.estimate.other, wide.estimate.own), strict=True):
-            lift[states] = (part / overall - 1).T
-        self.priors = np.log(np.array([totals, np.maximum(totals - 1, 0)]) + 1 / len(totals))
-        commonest = np.lexsort((-seen, self.owner))[self.starts]
-        self.picks, self.usual = self._cells(
-            select(data.codes, [data.positions[n.family.name] for n in nodes]), commonest
-        )
-        own = self.picks.indices.astype(np.int64) * len(totals) + np.repeat(self.classes, np.diff(self.picks.indptr))
-        self.own_picks = sparse.csr_array(
-            (self.picks.data, own, self.picks.indptr), (len(self.classes), self.lifts[0].size)
-        )
-        self.backward = self.picks.T, self.own_picks.T
+        self.lifts = np.zeros((len(states), 2 * len(totals)))  # for other classes, and then for the row's own
+        self.lifts[states] = (np.vstack([wide.estimate.other, wide.estimate.own]) / overall - 1).T
+        self.priors = np.log(np.append(totals, np.maximum(totals - 1, 0)) + 1 / len(totals))
+        self.design = self._design(select(data.codes, [data.positions[n.family.name] for n in nodes]), seen)
 
-    def _cells(self, codes: Ints | SparseCodes, commonest: Ints) -> tuple[sparse.csr_array, Ints]:
+    def _design(self, codes: Codes, seen: Floats) -> Design:
         if isinstance(codes, SparseCodes):
             usual, ends = self.starts + 1 + np.maximum(codes.defaults, -1), codes.stored.indptr
             cells = self.starts[codes.stored.indices] + 1 + np.maximum(codes.stored.data, -1)
         else:
-            usual, cells = commonest, self.starts + 1 + np.maximum(codes.T, -1)
-            cells, ends = cells[cells != usual], np.append(0, (cells != usual).sum(axis=1).cumsum())
-        return sparse.csr_array((np.ones(len(cells)), cells, ends), (len(self.classes), len(self.owner))), usual
+            usual = np.lexsort((-seen, self.owner))[self.starts]
+            cells = np.add(np.maximum(codes.T, -1), self.starts + 1, dtype=np.int32, order="C")
+            unusual = cells != usual
+            cells, ends = cells[unusual], np.append(0, unusual.sum(axis=1).cumsum())
+        return Design(ends.astype(np.int64), cells.astype(np.int32), usual, np.append(self.starts, len(self.owner)))
 
     def loss(self, shares: Floats) -> tuple[float, Floats]:
         """The weighted log loss, and its slope along each share."""
-        ratios, rows = 1 + shares[self.owner, None] * self.lifts, np.arange(len(self.classes))
-        logs = np.log(ratios)
-        common, changes = logs[:, self.usual].sum(axis=1) + self.priors, logs - logs[:, self.usual[self.owner]]
-        scores = self.picks @ changes[0] + common[0]
-        scores[rows, self.classes] = self.own_picks @ changes[1].ravel() + common[1, self.classes]
-        scores = log_softmax(scores, axis=1)
-        errors, own_scores = np.exp(scores) * self.weights[:, None], scores[rows, self.classes]
-        own_errors, errors[rows, self.classes] = errors[rows, self.classes] - self.weights, 0
-        slopes = np.array([self.backward[0] @ errors, (self.backward[1] @ own_errors).reshape(logs[1].shape)])
-        totals = np.array([errors.sum(axis=0), np.bincount(self.classes, own_errors, errors.shape[1])])
-        slopes[:, self.usual] += totals[:, None] - np.add.reduceat(slopes, self.starts, axis=1)
-        by_cell = np.einsum("pck,pck->c", slopes, self.lifts / ratios)
-        return -float((own_scores * self.weights).sum()), np.add.reduceat(by_cell, self.starts)
+        ratios = shares[self.owner, None] * self.lifts
+        ratios += 1
+        rises, usual = self.lifts / ratios, self.design.usual
+        common, changes = from_usual(np.log(ratios, out=ratios), self.design)
+        tables = common + self.priors, changes, from_usual(rises, self.design)[1]
+        work = len(self.design.cells) * len(common)
+        pieces = spans(len(self.classes), 0, -(-len(self.classes) // _PIECES))
+        parts = thread_map(
+            lambda r: _judge(*tables, self.design, r.start, r.stop, self.classes, self.weights), pieces, work
+        )
+        loss, by_cell, errors = (reduce(np.add, own) for own in zip(*parts, strict=True))
+        return float(loss), np.add.reduceat(by_cell, self.starts) + np.einsum("jk,k->j", rises[usual], errors)
+
+
+@summing_kernel
+def _judge(
+    common: Floats,
+    changes: Floats,
+    rises: Floats,
+    design: Design,
+    first: int,
+    last: int,
+    classes: Ints,
+    weights: Floats,
+) -> tuple[float, Floats, Floats]:
+    """Some rows' loss, each cell's part in its slope, and the errors in each column of the tables.
+
+    `changes` and `rises` are the cells' log ratios and the slopes of those, less the usual cells'.
+    """
+    n_classes, loss, slopes, errors = len(common) // 2, 0.0, np.zeros(len(changes)), np.zeros(len(common))
+    line, idle = np.empty(len(common)), design.usual[0]
+    for i in range(first, last):
+        cells, own = design.cells[design.starts[i] : design.starts[i + 1]], classes[i]
+        for k in range(len(line)):
+            line[k] = common[k]
+        for e in range(0, len(cells), 4):
+            a, b, c, d = _four(cells, e, idle)
+            for k in range(len(line)):
+                line[k] += (changes[a, k] + changes[b, k]) + (changes[c, k] + changes[d, k])
+        line[own] = top = line[n_classes + own]
+        total = 0.0
+        for k in range(n_classes):
+            top = max(top, line[k])
+        for k in range(n_classes):
+            total += np.exp(line[k] - top)
+        loss += weights[i] * (np.log(total) + top - line[own])
+        for k in range(n_classes):
+            line[k], line[n_classes + k] = weights[i] * np.exp(line[k] - top) / total, 0.0
+        line[own], line[n_classes + own] = 0.0, line[own] - weights[i]
+        for k in range(len(line)):
+            errors[k] += line[k]
+        for e in range(0, len(cells), 4):
+            a, b, c, d = _four(cells, e, idle)
+            of_a = of_b = of_c = of_d = 0.0
+            for k in range(len(line)):
+                of_a, of_b = of_a + line[k] * rises[a, k], of_b + line[k] * rises[b, k]
+                of_c, of_d = of_c + line[k] * rises[c, k], of_d + line[k] * rises[d, k]
+            slopes[a], slopes[b], slopes[c], slopes[d] = (
+                slopes[a] + of_a,
+                slopes[b] + of_b,
+                slopes[c] + of_c,
+                slopes[d] + of_d,
+            )
+    return loss, slopes, errors
+
+
+@inlined
+def _four(cells: Ints, e: int, idle: int) -> tuple[Any, ...]:
+    """Four cells at a time keep the short loop over classes busy. Past the end comes one that changes nothing."""
+    b = cells[e + 1] if e + 1 < len(cells) else idle
+    c = cells[e + 2] if e + 2 < len(cells) else idle
+    d = cells[e + 3] if e + 3 < len(cells) else idle
+    return np.uint32(cells[e]), np.uint32(b), np.uint32(c), np.uint32(d)
 
 
 def _best_shares(rows: _LeftOut, n_attributes: int) -> list[float]:

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pgm_classifiers.arrays import Floats, Ints, end_to_end, ints, offsets
+from pgm_classifiers.arrays import Floats, Ints, ints, offsets
 from pgm_classifiers.learning.tensors import along_axis, axis_totals, sum_axis
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.parallel import inlined, kernel, spans, thread_map
+from pgm_classifiers.variables.cells import end_to_end
 from pgm_classifiers.variables.variable import Variable
 
 Smoothing: TypeAlias = str | float

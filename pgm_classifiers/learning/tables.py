@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgm_classifiers.arrays import Floats, cut_up
+from pgm_classifiers.arrays import Floats
 from pgm_classifiers.learning.counts import count
 from pgm_classifiers.learning.smoothing import Smoothing, smooth, smooth_all
 from pgm_classifiers.learning.training import Training
+from pgm_classifiers.variables.cells import cut_up
 from pgm_classifiers.variables.labels import label_array
 from pgm_classifiers.variables.model import ExpertRows, Family, Model, Node
 from pgm_classifiers.variables.variable import Name, Variable

@@ -1,11 +1,13 @@
 """From a row's codes to its cell in each of many tables. Counting and prediction share this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from pgm_classifiers.arrays import Ints, ints, offsets
+from pgm_classifiers.arrays import Floats, Ints, ints, offsets
+from pgm_classifiers.limits import TABLE_CELLS, check_model, check_table
 from pgm_classifiers.parallel import kernel
 
 NO_CELL = 0
@@ -37,6 +39,29 @@ def lay_out(scopes: Sequence[Sequence[int]], sizes: Sequence[int]) -> Layout:
         lengths.append(stride)
     variables = ints(variable for scope in scopes for variable in scope)
     return Layout(offsets(map(len, scopes)), variables, ints(strides), offsets(lengths) + 1)
+
+
+def check_tables(names: Sequence[object], shapes: Sequence[Sequence[int]]) -> None:
+    """Refuse a model with a table past the limit, or with too many cells in all."""
+    cells = list(map(prod, shapes))
+    for t in [t for t, size in enumerate(cells) if size > TABLE_CELLS][:1]:
+        check_table(names[t], shapes[t])
+    check_model(sum(cells))
+
+
+def end_to_end(tables: Sequence[Floats]) -> Floats:
+    """The cells of many tables in one flat array, where they cost one call in place of one each."""
+    return np.concatenate([np.zeros(0), *tables], axis=None)
+
+
+def cut_up(cells: Floats, shapes: Iterable[Sequence[int]]) -> list[Floats]:
+    """Views of tables that lie end to end.
+
+    >>> [table.tolist() for table in cut_up(np.arange(3), [(1,), (2, 1)])]
+    [[0], [[1], [2]]]
+    """
+    end = 0
+    return [cells[end : (end := end + prod(shape))].reshape(shape) for shape in shapes]
 
 
 def cells_with_gaps(block: Ints, sizes: Sequence[int]) -> Ints:
