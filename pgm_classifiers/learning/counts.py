@@ -1,16 +1,23 @@
 """Weighted counts of any groups of variables."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from itertools import pairwise
+from math import prod
+from typing import TypeAlias, cast
 
 import numpy as np
 
-from pgm_classifiers.arrays import Floats, Ints
+from pgm_classifiers.arrays import Floats, Ints, ints
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.parallel import kernel, spans, thread_map
 from pgm_classifiers.variables.cells import Layout, check_tables, cut_up, find_cells, lay_out
 from pgm_classifiers.variables.codes import SparseCodes, dense_block
-from pgm_classifiers.variables.variable import Name
+from pgm_classifiers.variables.variable import GAP, Name
+
+_MANY_ROWS, _ROWS_IN_A_CELL, _BUNDLE_CELLS = 2**15, 16, 2**13
+
+_Bundle: TypeAlias = tuple[slice, dict[int, int]]
+"""Some tables, and the sizes of their variables if they are counted together."""
 
 
 def count(data: Training, groups: Sequence[Sequence[Name]]) -> list[Floats]:
@@ -29,27 +36,64 @@ def count_cells(data: Training, layout: Layout) -> Floats:
 
 
 def count_codes(codes: Ints, weights: Floats, layout: Layout) -> Floats:
-    """The weight in each cell of some tables."""
+    """The weight in each cell of some tables.
 
-    def counted(tables: slice) -> Floats:
-        ends = slice(tables.start, tables.stop + 1)
-        own = layout._replace(starts=layout.starts[ends], cells=layout.cells[ends] - layout.cells[tables.start] + 1)
-        counts = np.zeros(own.cells[-1])
-        add_to_cells(codes, weights, own, counts)
-        return counts[1:] if tables.start else counts  # each thread has a spare cell of its own
-
+    Many rows are first counted in one table over all the variables of several small ones. Its few cells then stand
+    for the rows.
+    """
     work = (n_tables := len(layout.cells) - 1) * len(weights)
-    parts = thread_map(counted, spans(n_tables, work) or [slice(0, 0)], work)
+    many = len(weights) >= _MANY_ROWS and n_tables > 1
+    has_gaps = many and bool(codes.min() < 0)
+    bundles = _bundles(layout, has_gaps, min(len(weights) // _ROWS_IN_A_CELL, _BUNDLE_CELLS)) if many else []
+    raised = np.maximum(codes, GAP) - GAP if has_gaps else codes
+
+    def counted(bundle: _Bundle) -> Floats:
+        tables, sizes = bundle
+        starts, cells = (ends[tables.start : tables.stop + 1] for ends in (layout.starts, layout.cells))
+        axes = slice(starts[0], starts[-1])
+        own = Layout(starts - starts[0], layout.variables[axes], layout.strides[axes], cells - cells[0] + 1)
+        if sizes:
+            lines, shape = ints(sorted(sizes)), [sizes[j] for j in sorted(sizes)]
+            joint = _added(raised, weights, lay_out([range(len(lines))], shape)._replace(variables=lines))[1:]
+            states = np.indices(shape, np.int32).reshape(len(lines), -1) - np.int32(has_gaps)
+            counts = _added(
+                states.astype(codes.dtype), joint, own._replace(variables=lines.searchsorted(own.variables))
+            )
+        else:
+            counts = _added(codes, weights, own)
+        return counts[1:] if tables.start else counts  # each has a spare cell of its own
+
+    parts = thread_map(counted, bundles or [(span, {}) for span in spans(n_tables, work) or [slice(0, 0)]], work)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _bundles(layout: Layout, has_gaps: bool, room: int) -> list[_Bundle]:
+    """Runs of tables whose variables have at most `room` combinations. If there are gaps, they are a first state."""
+    starts, variables, strides, cells = (part.tolist() for part in layout)
+    runs: list[_Bundle] = []
+    for t, (start, stop) in enumerate(pairwise(starts)):
+        steps = pairwise([cells[t + 1] - cells[t], *strides[start:stop]])
+        sizes = {j: outer // inner + has_gaps for j, (outer, inner) in zip(variables[start:stop], steps, strict=True)}
+        if runs and prod(max(size, 2) for size in (runs[-1][1] | sizes).values()) <= room:
+            runs[-1] = slice(runs[-1][0].start, t + 1), runs[-1][1] | sizes
+        else:
+            runs.append((slice(t, t + 1), sizes))
+    return [(tables, sizes if tables.stop - tables.start > 1 else {}) for tables, sizes in runs]
+
+
+def _added(codes: Ints, weights: Floats, layout: Layout) -> Floats:
+    counts = np.zeros(layout.cells[-1])
+    add_to_cells(codes, weights, layout, counts)
+    return counts
 
 
 def _count_sparse(data: Training, codes: SparseCodes, scopes: list[list[int]], layout: Layout) -> Floats:
     """An attribute by class needs only the stored entries; any other group has its own columns spread out."""
     counts, by_class = np.zeros(layout.cells[-1]), [len(data.sizes) - 1]
     plain = np.array([scope[:-1] == by_class for scope in scopes], bool)
-    matrix, totals = codes.by_variable, np.bincount(data.classes, data.weights, data.sizes[-1])
-    entries: Any = matrix.indptr, matrix.data, data.classes[matrix.indices], data.weights[matrix.indices]
-    _add_stored(*entries, codes.defaults, totals, layout, np.flatnonzero(plain), counts)
+    matrix, totals = codes.by_variable, np.bincount(data.classes, data.weights, data.sizes[-1]).astype(np.float64)
+    classes, weights, tables = data.classes[matrix.indices], data.weights[matrix.indices], np.flatnonzero(plain)
+    _add_stored(matrix.indptr, matrix.data, classes, weights, codes.defaults, totals, layout, tables, counts)
     for t in np.flatnonzero(~plain).tolist():
         alone = lay_out([range(len(scopes[t]))], [data.sizes[j] for j in scopes[t]])
         counts[layout.cells[t] : layout.cells[t + 1]] = count_codes(dense_block(codes, scopes[t]), data.weights, alone)[
