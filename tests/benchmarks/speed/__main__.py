@@ -20,8 +20,7 @@ GROUPS = {
     "readers": files.readers,
     "saving": files.saving,
     "commands": commands.commands,
-    "growth": scaling.growth,
-    "memory": scaling.memory,
+    "scaling": scaling.scaling,
 }
 
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -26,7 +25,7 @@ from tests.real_data import tabular
 
 class Entry(NamedTuple):
     make: Callable
-    peers: Callable = lambda shape: {}
+    peers: Callable | None = None
     target: str = "y"
 
     def contender(self, shape):
@@ -34,11 +33,12 @@ class Entry(NamedTuple):
 
     def race(self, shape, patient=False):
         getattr(shape, self.target)  # made once, for all the contenders
-        return race(self.contender(shape), self.peers(shape), 2, patient)
+        return race(self.contender(shape), self.peers(shape) if self.peers else {}, 2, patient)
 
 
 SINGLE = {
     "naive": Entry(pgmc.NaiveBayes, peers.naive),
+    "plain naive": Entry(partial(pgmc.NaiveBayes, smoothing=1, bins=10), peers.naive),
     "TAN": Entry(pgmc.TAN, peers.tan),
     "KDB": Entry(pgmc.KDB),
     "AODE": Entry(pgmc.AODE, peers.aode),
@@ -59,15 +59,14 @@ COMPOUND = {
 
 def warm_up():
     """Load or compile the kernels here, so that every forked process has them."""
-    small = shapes.codes(300), shapes.text(300), shapes.real(300), shapes.holed(300), shapes.presence(300, 60)
-    for shape in (*small, shapes.many_states(2000, 130)):
+    small = shapes.text(60), shapes.real(60, 3), shapes.holed(60), shapes.presence(60, 55), shapes.codes(60, 3)
+    for shape in (*small, shapes.many_states(1000, 130), shapes.codes(600, 3, 130)):
         for entry in (SINGLE | COMPOUND).values():
-            with suppress(pgmc.LimitError):
-                for job in entry.contender(replace(shape, n_labels=3, width=2))():
-                    job()
-    for shape in (shapes.codes(5000), shapes.terms(300, 60)):
+            for job in entry.contender(replace(shape, n_labels=3, width=2))():
+                job()
+    for shape in (shapes.codes(5000), shapes.text(5000), shapes.codes(1000, 3, 130, 200)):
         pgmc.TAN().fit(shape.X, shape.y).predict(shape.X)
-        pgmc.InformationGainSelector().fit(shape.X, shape.y)
+    pgmc.InformationGainSelector().fit(small[3].X, small[3].y)
 
 
 def single():
@@ -82,9 +81,15 @@ def _every_shape(entries):
     fits, predictions = {}, {}
     for row, make in shapes.SHAPES.items():
         chosen = {column: entry for column, entry in entries.items() if wanted(row, column)}
-        shape = make() if chosen else None
+        shape, raced = make() if chosen else None, {}
         for column, entry in chosen.items():
-            fit, predictions[row, column] = entry.race(shape, patient=row == shapes.USUAL)
+            if entry.peers in raced:
+                alone = entry._replace(peers=None).race(shape)
+                results = [old._replace(ours=new.ours) for old, new in zip(raced[entry.peers], alone, strict=True)]
+            else:
+                results = entry.race(shape, patient=row == shapes.USUAL)
+            raced |= {entry.peers: results} if entry.peers else {}
+            fit, predictions[row, column] = results
             if shape.asked is None:
                 fits[row, column] = fit
     print_table("fit", fits)

@@ -27,7 +27,7 @@ _MOST_BYTES = 10 * 2**30
 
 
 class Settings:
-    cap = 6.0
+    cap = 5.0
     only: ClassVar[list[str]] = []
 
 

@@ -58,7 +58,7 @@ class Shape:
 
     @property
     def frame(self):
-        return pd.DataFrame(self.X).add_prefix("x").assign(y=self.y)
+        return pd.DataFrame(self.X).set_axis([f"x{j}" for j in range(self.X.shape[1])], axis=1).assign(y=self.y)
 
 
 def codes(rows=200_000, columns=30, n_classes=4, n_states=5):
@@ -84,12 +84,12 @@ def real(rows=200_000, columns=10):
     return Shape(rng.normal(size=(4, columns))[y] + rng.normal(size=(rows, columns)), y, "real")
 
 
-def holed(rows=50_000, share=1 / 3):
+def holed(rows=20_000, share=1 / 3):
     shape = codes(rows)
     return Shape(np.where(np.random.default_rng(1).random(shape.X.shape) < share, np.nan, shape.X), shape.y, "gaps")
 
 
-def many_states(rows=100_000, n_states=10_000):
+def many_states(rows=50_000, n_states=10_000):
     shape = codes(rows, 5, n_states=n_states)
     return replace(shape, X=pd.DataFrame(shape.X).astype("category"), kind="categories")
 
@@ -125,6 +125,6 @@ SHAPES = {
     "1,000 classes": lambda: replace(codes(20_000, n_classes=1000), n_labels=100, width=10),
     "10,000 states": many_states,
     "a third missing": holed,
-    "real values": lambda: real(50_000),
-    "text": lambda: text(50_000),
+    "real values": lambda: real(20_000),
+    "text": lambda: text(20_000),
 }

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tests.benchmarks.speed.measuring import Measure, Settings, measure
 
-_CLEAR_LEAD, _SHORTEST_CAP = 4, 0.5
+_CLEAR_LEAD, _SHORTEST_CAP = 4, 1.0
 
 
 class Result(NamedTuple):
@@ -26,9 +26,9 @@ class Result(NamedTuple):
         return text if ratio >= 2 else f"**{text}**"
 
 
-def race(ours, peers, n_jobs=1, patient=False):
+def race(ours, peers, n_jobs=1, patient=False, cap=None):
     """A result for each job. A peer is stopped once it trails another or, unless we are `patient`, us by far."""
-    results = [Result(own) for own in measure(ours, [Settings.cap] * n_jobs)]
+    results = [Result(own) for own in measure(ours, [cap or Settings.cap] * n_jobs)]
     for name, peer in peers.items() if results[0].ours.seconds else ():
         for job, theirs in enumerate(measure(peer, [_cap(result, patient) for result in results])):
             if theirs.seconds and (not results[job].peer or theirs.seconds < results[job].theirs.seconds):
