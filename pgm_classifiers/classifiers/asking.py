@@ -36,10 +36,11 @@ def explain_network(classifier: Any, row: Any, of: Any, fractions: bool) -> Baye
     ((predictor, evidence),) = cases_of(classifier, row)[1]
     model, order = predictor.model, predictor.model.class_order
     scores = predictor.queries.log_joint(evidence)[order]
-    terms = [
-        term._replace(logs=term.logs[order], counted=None if term.counted is None else term.counted[:, order])
-        for term in terms_of(model, evidence)
-    ]
+    terms = terms_of(model, evidence)
+    if order != sorted(order):
+        terms = [
+            t._replace(logs=t.logs[order], counted=None if t.counted is None else t.counted[:, order]) for t in terms
+        ]
     own, remark = _subject(classifier, softmax(scores), of)
     states = {name: model.variables[name].states[code] for name, code in evidence.items()}
     gaps = [variable.name for variable in model.attributes if variable.name not in evidence]

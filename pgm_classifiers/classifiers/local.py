@@ -98,9 +98,9 @@ class Local:
             added = np.zeros((1, len(self.target.states)))
             for leaf in self._leaves:
                 added = (added[:, None] + leaf).reshape(-1, leaf.shape[1])
-            scores = _shifted(self._scores(block, {}), added)
+            scores = _shifted(self._scores(block, {}), added) if self._leaves else self._scores(block, {})[None]
             log_conditionals(scores.reshape(-1, added.shape[1]))
-        return np.ascontiguousarray(scores.swapaxes(1, 2)).reshape(*sizes, len(self.target.states), n_rows)
+        return scores.swapaxes(1, 2).reshape(*sizes, len(self.target.states), n_rows)
 
     def _scores(self, block: Block, inputs: dict[Name, Levels]) -> Floats:
         table = block.table.extended(inputs)

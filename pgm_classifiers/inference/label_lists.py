@@ -1,7 +1,7 @@
 """Distributions over combinations of labels that are lists, or means of other distributions."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Protocol
 
 import numpy as np
@@ -24,11 +24,16 @@ class ListedPosterior:
     """All the probability lies on the combinations in `codes`: labels x list x rows, or x 1 if the rows share them."""
 
     def __init__(self, codes: Ints, scores: Floats, sizes: Sequence[int]) -> None:
-        self.sizes, self.scores = sizes, log_conditionals(scores.T.copy()).T
+        self.sizes, self._raw = sizes, scores
         self.codes = np.broadcast_to(codes, (len(codes), *scores.shape))
 
+    @cached_property
+    def scores(self) -> Floats:
+        """The log probabilities, which a search does not need."""
+        return log_conditionals(self._raw.T.copy()).T
+
     def search(self, k: int) -> tuple[Ints, Floats]:
-        return _best(self.codes, self.scores, k)
+        return _best(self.codes, self._raw, k)
 
     def log_probability(self, codes: Ints) -> Floats:
         matches = ((self.codes == combination[:, None]).all(axis=0) for combination in codes.swapaxes(0, 1))

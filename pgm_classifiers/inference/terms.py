@@ -29,13 +29,16 @@ class Term(NamedTuple):
 def terms_of(model: Model, evidence: Evidence) -> list[Term]:
     """Terms whose sum is log P(class, evidence), the class's own first. Tables that share a gap make one term."""
     hidden = {name for name in model.variables if name not in evidence and name != model.target}
-    nodes, links = _needed(model, hidden), nx.utils.UnionFind()
+    nodes, links = _needed(model, hidden) if hidden else list(model.nodes.values()), nx.utils.UnionFind()
+    gaps = {node: own for node in nodes if (own := hidden.intersection(node.family.axes))}
+    for node, own in gaps.items():
+        links.union(node, *own)
+    top = model.nodes[model.target]
+    groups: dict[object, list[Node]] = {links[top]: []}
     for node in nodes:
-        links.union(node, *hidden.intersection(node.family.axes))
-    groups: dict[object, list[Node]] = {links[model.nodes[model.target]]: []}
-    for node in nodes:
-        groups.setdefault(links[node], []).append(node)
-    return [_term(model, group, evidence, hidden) for group in groups.values()]
+        groups.setdefault(links[node] if node in gaps else node, []).append(node)
+    with np.errstate(divide="ignore"):
+        return [_term(model, group, evidence, hidden) for group in groups.values()]
 
 
 def _needed(model: Model, hidden: set[Name]) -> list[Node]:
@@ -49,21 +52,24 @@ def _needed(model: Model, hidden: set[Name]) -> list[Node]:
 
 
 def _term(model: Model, nodes: Sequence[Node], evidence: Evidence, hidden: set[Name]) -> Term:
+    if len(nodes) == 1 and hidden.isdisjoint(nodes[0].family.axes):
+        return _cell_term(model, nodes[0], evidence)
     members = dict.fromkeys(member for node in nodes for member in node.family.members)
     given = list(dict.fromkeys(name for node in nodes for name in node.family.parents if name not in members))
     heads, summed = [name for name in members if name not in hidden], [name for name in members if name in hidden]
-    n_classes = len(model.variables[model.target].states)
-    if not summed:
-        (node,), every = nodes, np.arange(n_classes)
-        cell = tuple(every if name == model.target else np.full(n_classes, evidence[name]) for name in node.family.axes)
-        totals = node.counts.sum(axis=tuple(range(len(given), node.counts.ndim)))[cell[: len(given)]]
-        with np.errstate(divide="ignore"):
-            return Term(
-                heads, given, [], np.log(node.table[cell]), np.array(np.broadcast_arrays(node.counts[cell], totals))
-            )
     outside = [name for name in given if name != model.target]
     ones = [np.ones(len(model.variables[name].states)) for name in outside]
     idle = [Node(Family.of(name), own, own) for name, own in zip(outside, ones, strict=True)]  # each needs a table
     names = [name for name in (*members, *outside) if name != model.target]
     codes = np.array([[evidence.get(name, GAP)] for name in names], np.int32)
     return Term(heads, given, summed, Compiled(model, names, [*nodes, *idle]).log_joint(codes)[0], None)
+
+
+def _cell_term(model: Model, node: Node, evidence: Evidence) -> Term:
+    _, parents, members = node.family
+    cell = tuple(slice(None) if name == model.target else evidence[name] for name in node.family.axes)
+    numbers = np.empty((3, len(model.labels)))
+    numbers[0], numbers[1] = np.log(node.table[cell]), node.counts[cell]
+    row = node.counts[cell[: len(parents)]]
+    numbers[2] = np.add.reduce(row, axis=tuple(range(-len(members), 0)))
+    return Term(list(members), list(parents), [], numbers[0], numbers[1:])

@@ -13,9 +13,9 @@ from pgm_classifiers.learning.counts import count, count_cells, count_codes
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.limits import PASS_CELLS, TABLE_CELLS, check_pairs
 from pgm_classifiers.parallel import kernel, spans, thread_map
-from pgm_classifiers.variables.cells import Layout
+from pgm_classifiers.variables.cells import Layout, end_to_end
 from pgm_classifiers.variables.codes import BLOCK_CELLS, SparseCodes, dense_block
-from pgm_classifiers.variables.model import Model, Node
+from pgm_classifiers.variables.model import Model
 
 _CELLS_AT_ONCE = 2**17
 
@@ -53,8 +53,7 @@ def measure(tables: list[Floats]) -> Dependence:
     [0.6931]
     """
     shapes = np.array([(1, len(table), table.size // len(table)) for table in tables], np.int64).reshape(-1, 3)
-    counts = np.concatenate([np.zeros(0), *(table.ravel() for table in tables)])
-    return Dependence(*_measure(counts, offsets(table.size for table in tables), shapes))
+    return Dependence(*_measure(end_to_end(tables), offsets(table.size for table in tables), shapes))
 
 
 def class_dependence(data: Training) -> Dependence:
@@ -116,21 +115,20 @@ def _dependence(
         counts = counter(Layout(3 * np.arange(len(pairs) + 1), variables.ravel(), strides.ravel(), starts))
         found[:, pairs] = _measure(counts, starts, shapes)
 
-    batches = [
-        batch
-        for span in spans(len(fitting), work)
-        for batch in np.split(fitting[span], 1 + np.flatnonzero(np.diff(np.cumsum(cells[fitting[span]]) // at_once)))
-    ]
-    thread_map(measure_pairs, batches, work)
+    batches = np.split(fitting, 1 + np.flatnonzero(np.diff(np.cumsum(cells[fitting]) // at_once)))
+    thread_map(measure_pairs, batches if len(fitting) else [], work)
     return Dependence(*found)
 
 
-def relevance(model: Model, node: Node) -> float:
-    """What a child of the class says about it: by its counts, or else by its table with all parents alike."""
-    classes = [axis for axis, parent in enumerate(node.family.parents) if parent in (model.target, *model.targets)]
-    weights = node.standing if node.counts.any() else node.table
-    by_class = weights.sum(axis=tuple(axis for axis in range(len(node.family.parents)) if axis not in classes))
-    return float(measure([by_class.reshape(prod(by_class.shape[: len(classes)]), -1)]).information[0])
+def relevances(model: Model) -> Floats:
+    """What each node says about the classes above it: by its counts, or else by its table with all rows alike."""
+    targets, tables = {model.target, *model.targets}, []
+    for node in model.nodes.values():
+        parents, weights = node.family.parents, node.standing if np.count_nonzero(node.counts) else node.table
+        others = tuple(axis for axis, parent in enumerate(parents) if parent not in targets)
+        by_class = weights.sum(axis=others) if others else weights
+        tables.append(by_class.reshape(prod(by_class.shape[: len(parents) - len(others)]), -1))
+    return measure(tables).information
 
 
 @kernel

@@ -6,7 +6,6 @@ likelihood, which the counts give in closed form.
 """
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,7 +14,7 @@ from pgm_classifiers.arrays import Floats, Ints, ints, offsets
 from pgm_classifiers.learning.tensors import along_axis, axis_totals, sum_axis
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.parallel import inlined, kernel, spans, thread_map
-from pgm_classifiers.variables.cells import end_to_end
+from pgm_classifiers.variables.cells import end_to_end, row_ends
 from pgm_classifiers.variables.variable import Variable
 
 Smoothing: TypeAlias = str | float
@@ -60,8 +59,7 @@ def smooth_all(
     """`smooth` for each of many tables of counts. Their estimates lie end to end."""
     counts, cells = end_to_end(tables), offsets(table.size for table in tables)
     if not isinstance(smoothing, str):
-        widths = ints(prod(table.shape[n:]) for table, n in zip(tables, n_parents, strict=True))
-        return _raised(counts, np.repeat(widths, np.diff(cells) // widths), smoothing)
+        return _raised(counts, row_ends(tables, n_parents), smoothing)
     axes, shapes = offsets(map(len, variables)), ints(size for table in tables for size in table.shape)
     ordered = ints(len(v.values) if v.ordered else 0 for own in variables for v in own)
     ordered[shapes > _MOST_BLURRED_STATES] = 0
@@ -78,10 +76,10 @@ def smooth_all(
     return Estimate(parts[0].copy(), *parts[1:])  # the tables outlive the rest
 
 
-def _raised(counts: Floats, widths: Ints, amount: float) -> Estimate:
-    """Relative frequencies in rows of these `widths`, uniform where there is nothing to go on."""
-    raised, step = counts + amount, np.minimum(counts, 1)
-    totals = np.repeat(np.add.reduceat(raised, np.cumsum(widths) - widths), widths)
+def _raised(counts: Floats, rows: Ints, amount: float) -> Estimate:
+    """Relative frequencies within `rows`, uniform where there is nothing to go on."""
+    raised, step, widths = counts + amount, np.minimum(counts, 1), np.diff(rows)
+    totals = np.repeat(np.add.reduceat(raised, rows[:-1]), widths)
     table, own = (
         np.divide(raised - less, totals - less, out=np.repeat(1 / widths, widths), where=totals - less > 1e-12)
         for less in (0, step)

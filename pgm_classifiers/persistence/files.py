@@ -17,6 +17,7 @@ VERSION = 1
 
 _DESCRIPTION, _NUMBERS = "model.json", "numbers.bin"
 _MOST_BYTES = {_DESCRIPTION: 2**28, _NUMBERS: 4 * 8 * MODEL_CELLS}
+_ARRAYS_AT_ONCE = 16
 _DAMAGE = (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError, zlib.error)
 
 
@@ -24,14 +25,14 @@ def save(classifier: Any, path: PathLike) -> None:
     """Write a fitted classifier. An earlier file at `path` stays intact until the new one is complete."""
     numbers = NumberWriter()
     record = {"format": FORMAT, "version": VERSION, "classifier": classifier_record(classifier, numbers)}
-    description = json.dumps(record, allow_nan=False, separators=(",", ":")).encode()
+    description = json.dumps(record, allow_nan=False, check_circular=False, separators=(",", ":")).encode()
     _check_size(path, _DESCRIPTION, len(description))
     _check_size(path, _NUMBERS, 8 * numbers.size)
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), description, zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), description, zipfile.ZIP_DEFLATED, compresslevel=1)
         with archive.open(zipfile.ZipInfo(_NUMBERS), "w", force_zip64=True) as block:
-            for array in numbers.arrays:
-                block.write(array.tobytes())
+            for first in range(0, len(numbers.arrays), _ARRAYS_AT_ONCE):
+                block.write(b"".join(array.tobytes() for array in numbers.arrays[first : first + _ARRAYS_AT_ONCE]))
 
 
 def load(path: PathLike) -> Any:

@@ -8,9 +8,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from pgm_classifiers.arrays import offsets
 from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
 from pgm_classifiers.persistence.values import from_json, to_json
 from pgm_classifiers.variables.binning import check_cuts
+from pgm_classifiers.variables.cells import end_to_end, row_ends
 from pgm_classifiers.variables.model import ExpertRows, Family, Model, Node
 from pgm_classifiers.variables.variable import Name, Variable
 
@@ -34,11 +36,15 @@ def model_from(record: dict[str, Any], numbers: NumberReader) -> Model:
     nodes = [_node_from(node, variables, numbers) for node in record["nodes"]]
     target, labels, columns, left_out = (from_json(record[key]) for key in ("target", "labels", "columns", "left_out"))
     members = [member for node in nodes for member in node.family.members]
-    arcs = nx.DiGraph((p, m) for node in nodes for p in node.family.parents for m in node.family.members)
+    parents = {parent for node in nodes for parent in node.family.parents}  # no other variable can be on a cycle
+    arcs = nx.DiGraph(
+        (p, m) for node in nodes for m in node.family.members if m in parents for p in node.family.parents
+    )
     rest = bool(record["named"]), tuple(from_json(record["targets"])), from_json(record["shares"])
     model = Model(target, variables, {n.family.name: n for n in nodes}, labels, tuple(columns), left_out, *rest)
     require(len(members) == len(set(members)) == len(variables), "a variable is not in exactly one node")
     require(len(model.nodes) == len(nodes) and not model.nodes[target].family.joined, "the nodes' names clash")
+    _check_numbers(nodes)
     require(nx.is_directed_acyclic_graph(arcs), "the graph has a cycle")
     require(labels.shape == (len(variables[target].states),), "the labels do not match the classes")
     require(all(name in model.nodes and 0 <= share <= 1 for name, share in model.shares.items()), "a share is no share")
@@ -82,11 +88,19 @@ def _node_from(record: dict[str, Any], variables: dict[Name, Variable], numbers:
         table, weights = record["expert"]
         expert = ExpertRows(numbers.take(table, shape), numbers.take(weights, shape[: len(family.parents)]))
     node = Node(family, numbers.take(record["table"], shape), numbers.take(record["counts"], shape), expert)
-    proper = node.table.min() >= 0 and abs(node.by_row(node.table).sum(axis=1) - 1).max() < 1e-6
-    require(proper and np.isfinite(node.counts).all(), f"the table of {family.name!r} is not one of probabilities")
     require(family.joined or family.members == (family.name,), f"{family.name!r} has the wrong members")
     require(len(set(family.axes)) == len(family.axes), f"{family.name!r} has a variable twice")
     return node
+
+
+def _check_numbers(nodes: list[Node]) -> None:
+    tables, ends = end_to_end([node.table for node in nodes]), offsets(node.table.size for node in nodes)
+    rows = row_ends([node.table for node in nodes], [len(node.family.parents) for node in nodes])[:-1]
+    proper = (tables >= 0) & np.isfinite(end_to_end([node.counts for node in nodes]))
+    with np.errstate(invalid="ignore", over="ignore"):
+        proper[rows] &= abs(np.add.reduceat(tables, rows) - 1) < 1e-6
+    first = nodes[int(ends.searchsorted(proper.argmin(), "right")) - 1]
+    require(proper.all(), f"the table of {first.family.name!r} is not one of probabilities")
 
 
 def require(holds: object, problem: str) -> None:

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from pgm_classifiers.arrays import Floats
-from pgm_classifiers.limits import check_table
+from pgm_classifiers.limits import TABLE_CELLS, check_table
 
 
 class NumberWriter:
@@ -27,8 +27,8 @@ class NumberReader:
 
     def take(self, start: int, shape: Sequence[int]) -> Floats:
         """The array stored at `start`. No more is handed out than the file holds."""
-        size = prod(shape)
-        check_table("a saved node", shape)
+        if (size := prod(shape)) > TABLE_CELLS:
+            check_table("a saved node", shape)
         self._unread -= size
         if not 0 <= start <= len(self._numbers) - size or self._unread < 0:
             raise ValueError("a table lies outside the stored numbers")

@@ -18,15 +18,21 @@ import pandas as pd
 from pgm_classifiers.learning.expert_tables import ExpertTable, is_cpd
 from pgm_classifiers.learning.given_network import as_dag, file_tables
 
+_PLAIN = frozenset({str, int, bool, type(None)})
+
 
 def to_json(value: Any) -> Any:
+    if type(value) in _PLAIN:
+        return value
+    if type(value) is list:
+        return value if _PLAIN.issuperset(map(type, value)) else list(map(to_json, value))
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, PurePath):
         value = str(value)
     if value is None or isinstance(value, bool | int | str):
         return value
-    if isinstance(value, Real | Decimal):
+    if isinstance(value, (float, Real, Decimal)):
         return float(value) if math.isfinite(value) else {"float": str(float(value))}
     if isinstance(value, list | range | pd.Index | KeysView):
         return [to_json(item) for item in value]
@@ -36,7 +42,7 @@ def to_json(value: Any) -> Any:
 
 def from_json(record: Any) -> Any:
     if isinstance(record, list):
-        return [from_json(item) for item in record]
+        return record if _PLAIN.issuperset(map(type, record)) else list(map(from_json, record))
     if not isinstance(record, dict):
         return record
     ((kind, contents),) = record.items()

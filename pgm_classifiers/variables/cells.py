@@ -54,6 +54,12 @@ def end_to_end(tables: Sequence[Floats]) -> Floats:
     return np.concatenate([np.zeros(0), *tables], axis=None)
 
 
+def row_ends(tables: Sequence[Floats], n_parents: Sequence[int]) -> Ints:
+    """Where each parent configuration's row starts among tables that lie end to end, and where the last one ends."""
+    widths = ints(prod(table.shape[n:]) for table, n in zip(tables, n_parents, strict=True))
+    return np.append(0, np.repeat(widths, ints(table.size for table in tables) // widths).cumsum())
+
+
 def cut_up(cells: Floats, shapes: Iterable[Sequence[int]]) -> list[Floats]:
     """Views of tables that lie end to end.
 

@@ -173,7 +173,9 @@ def _states(levels: Levels, weights: Floats) -> tuple[Any, ...]:
     states = as_states(levels.values)
     if levels.listed:
         distinct = dict.fromkeys(states)
-        return (*(state for state in distinct if state != GAP_STATE), *[GAP_STATE] * (GAP_STATE in distinct))
+        if GAP_STATE in distinct:
+            distinct[GAP_STATE] = distinct.pop(GAP_STATE)  # it goes last
+        return tuple(distinct)
     if not weights.all():
         used = np.bincount(levels.index.astype(np.intp) + 1, weights, len(states) + 1)[1:]
         states = [state for state, weight in zip(states, used, strict=True) if weight]

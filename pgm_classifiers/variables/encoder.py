@@ -97,7 +97,9 @@ class Encoder:
         return codes
 
     def _lookup(self, variable: Variable, levels: Levels) -> Ints:
-        return np.array([*variable.codes(levels.values, any_case=self.any_case), variable.gap_code], self.dtype)
+        lookup = np.full(len(levels.values) + 1, variable.gap_code, self.dtype)
+        lookup[:-1] = variable.codes(levels.values, any_case=self.any_case)
+        return lookup
 
     def _encode_cells(self, cells: Array, sources: Ints) -> Ints:
         columns, gaps = cells.T.tolist(), pd.isna(cells).T.tolist()

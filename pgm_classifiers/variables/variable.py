@@ -3,7 +3,7 @@
 import datetime
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Container, Hashable, Iterable
+from collections.abc import Collection, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 Name: TypeAlias = Hashable
 State: TypeAlias = str | int | float | bool
@@ -58,10 +59,11 @@ class Variable:
             return bisect_right(self.cuts, number)
         return self.position(value, any_case=any_case)
 
-    def codes(self, values: Iterable[Any], *, any_case: bool = True) -> list[int]:
-        """The `code` of each value."""
-        known = self._positions if self.cuts is None else {}
-        return [known[value] if value in known else self.code(value, any_case=any_case) for value in values]
+    def codes(self, values: Sequence[Any], *, any_case: bool = True) -> ArrayLike:
+        """The `code` of each value. A categorical's are usually the states themselves."""
+        if self.cuts is None and tuple(values) == self.states[: len(values)]:
+            return np.arange(len(values))
+        return [self.code(value, any_case=any_case) for value in values]
 
     def position(self, state: Any, *, any_case: bool = False) -> int:
         """The code of a state given by name, or ``UNKNOWN``."""
@@ -81,7 +83,7 @@ class Variable:
 
     @cached_property
     def _positions(self) -> dict[State, int]:
-        return dict(zip(self.states, range(len(self.states)), strict=True))
+        return {state: code for code, state in enumerate(self.states)}
 
     @cached_property
     def _spellings(self) -> dict[State, int]:

@@ -44,15 +44,12 @@ def words(document: str) -> list[str]:
     >>> words("Oil prices rose 3%, a Café said.")
     ['oil', 'prices', 'rose', 'café', 'said']
     """
-    text = unicodedata.normalize("NFKC", _BROKEN_LINE.sub("", body(document))).lower().translate(_BLANKS)
-    runs = _HAN_RUN.split(text)
-    found = (word for place, run in enumerate(runs) for word in (_jieba().cut(run) if place % 2 else run.split()))
-    return [word for word in found if len(word) > 1 and not word.isdecimal()]
+    return list(filter(None, map(_word, _pieces(document))))
 
 
 def words_of_all(documents: Sequence[str]) -> list[list[str]]:
     """The words of each document. Much Chinese is shared out among processes."""
-    chinese = sum(len(document) for document in documents if _HAN_RUN.search(document))
+    chinese = sum(len(document) for document in documents if not document.isascii() and _HAN_RUN.search(document))
     if chinese < _WORTH_PROCESSES:
         return _words_of_some(documents)
     parts = spans(len(documents), chinese, longest=100)
@@ -75,8 +72,20 @@ def as_documents(X: Any) -> list[str]:
 
 
 def _words_of_some(documents: Sequence[str]) -> list[list[str]]:
-    known: dict[str, str] = {}  # one object for each distinct word
-    return [[known.setdefault(word, word) for word in words(document)] for document in documents]
+    word = cache(_word)  # which also keeps one object for each distinct word
+    return [list(filter(None, map(word, _pieces(document)))) for document in documents]
+
+
+def _pieces(document: str) -> list[str]:
+    if document.isascii():
+        return document.lower().translate(_BLANKS).split()
+    text = unicodedata.normalize("NFKC", _BROKEN_LINE.sub("", body(document))).lower().translate(_BLANKS)
+    runs = _HAN_RUN.split(text)
+    return [piece for place, run in enumerate(runs) for piece in (_jieba().cut(run) if place % 2 else run.split())]
+
+
+def _word(piece: str) -> str | None:
+    return piece if len(piece) > 1 and not piece.isdecimal() else None
 
 
 @cache

@@ -34,7 +34,7 @@ class BayesRule(Weighed):
         **rest: Any,
     ) -> "BayesRule":
         """The `terms` have a value for each of `classes`, of which number `own` is the prediction."""
-        log_factors = pd.DataFrame([term.logs for term in terms], [_name(term, states) for term in terms], classes)
+        log_factors = pd.DataFrame(np.array([term.logs for term in terms]), [_name(t, states) for t in terms], classes)
         posterior = np.exp(log_factors.sum() - log_evidence).rename("posterior")
         table = pd.concat(
             [np.exp(log_factors), pd.DataFrame({"product": np.exp(log_factors.sum()), "posterior": posterior}).T]

@@ -6,8 +6,10 @@ from functools import cached_property
 
 import graphviz
 import networkx as nx
+import numpy as np
 
-from pgm_classifiers.learning.information import relevance
+from pgm_classifiers.arrays import ints
+from pgm_classifiers.learning.information import relevances
 from pgm_classifiers.learning.tables import ELIMINATED
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.variables.model import Family, Group, Model
@@ -158,10 +160,15 @@ def most_relevant(model: Model, max_nodes: int | None) -> set[Name]:
         check_number("max_nodes", max_nodes, 1, whole=True, other="None")
     if max_nodes is None or len(model.nodes) <= max_nodes:
         return set(model.nodes)
-    graph = _arcs([node.family for node in model.nodes.values()])
-    steps = nx.multi_source_dijkstra_path_length(graph.to_undirected(), {model.target, *model.targets})
-    ranked = sorted(model.nodes, key=lambda name: (steps.get(name, len(graph)), -relevance(model, model.nodes[name])))
-    return set(ranked[:max_nodes])
+    graph = nx.Graph()
+    graph.add_nodes_from(model.nodes)
+    graph.add_edges_from(
+        (p, name) for name, node in model.nodes.items() for p in node.family.parents if p in model.nodes
+    )
+    layers = nx.bfs_layers(graph, list({model.target, *model.targets}))
+    steps, names = {name: step for step, layer in enumerate(layers) for name in layer}, list(model.nodes)
+    ranked = np.lexsort((-relevances(model), ints(steps.get(name, len(names)) for name in names)))
+    return {names[place] for place in ranked[:max_nodes]}
 
 
 def _arcs(families: Sequence[Family]) -> nx.DiGraph:
