@@ -13,6 +13,7 @@ from pgm_classifiers.parallel import kernel, spans, thread_map
 from pgm_classifiers.variables.variable import GAP
 
 _CLASSES_EXPLAINED = 3
+_CELLS_AT_ONCE = 2**15
 
 
 class ImpossibleEvidenceError(ValueError):
@@ -90,6 +91,17 @@ def _cause(compiled: Compiled, codes: Ints, k: int) -> str:
     return f"P({stated(subject)} | {stated((model.target,))} and the columns before it) = 0"
 
 
+def _normalise(scores: Floats, log: bool) -> int:
+    """NumPy's exponential uses vector instructions, unlike a kernel's. Returns the first row that fails, or -1."""
+    done, step = _lower(scores), 1 + _CELLS_AT_ONCE // scores.shape[1]
+    with np.errstate(under="ignore"):
+        for first in range(0, done, step):
+            part = scores[first : min(first + step, done)]
+            _by_totals(np.exp(part), part, log)
+    scores[done : done + 1] = np.nan
+    return done if done < len(scores) else -1
+
+
 @kernel
 def _accumulate(tops: Floats, sums: Floats, term: Floats) -> None:
     """Add ``exp(term)`` to ``sums * exp(tops)``. NaN spreads."""
@@ -102,22 +114,26 @@ def _accumulate(tops: Floats, sums: Floats, term: Floats) -> None:
 
 
 @kernel
-def _normalise(scores: Floats, log: bool) -> int:
-    n_classes = scores.shape[1]
+def _lower(scores: Floats) -> int:
+    """Take each row's greatest score from all of them. Stop at a row that has none, and return how many are done."""
     for i in range(len(scores)):
-        top, total = scores[i, 0], 0.0
-        for k in range(1, n_classes):
-            top = max(top, scores[i, k])
-        for k in range(n_classes):
-            gap = scores[i, k] - top
-            share = np.exp(gap)
-            scores[i, k] = gap if log else share
-            total += share
-        if not total >= 1:
-            scores[i] = np.nan
+        top, total = scores[i, 0], scores[i, 0]
+        for k in range(1, scores.shape[1]):
+            top, total = max(top, scores[i, k]), total + scores[i, k]
+        if total != total or abs(top) == np.inf:
             return i
+        for k in range(scores.shape[1]):
+            scores[i, k] -= top
+    return len(scores)
+
+
+@kernel
+def _by_totals(shares: Floats, scores: Floats, log: bool) -> None:
+    for i in range(len(scores)):
+        total = 0.0
+        for k in range(scores.shape[1]):
+            total += shares[i, k]
         if log:
             total = np.log(total)
-        for k in range(n_classes):
-            scores[i, k] = scores[i, k] - total if log else scores[i, k] / total
-    return -1
+        for k in range(scores.shape[1]):
+            scores[i, k] = scores[i, k] - total if log else shares[i, k] / total

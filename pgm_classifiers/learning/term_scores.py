@@ -38,10 +38,11 @@ class TermFactors(NamedTuple):
 
 
 class _InClass(NamedTuple):
-    """The terms that one class has, and for each: its share of the documents, total, alpha and beta."""
+    """The terms that one class has, and for each: its share of the documents, its entropy, total, alpha and beta."""
 
     terms: Ints
     presence: Floats
+    entropy: Floats
     totals: Floats
     alpha: Floats
     beta: Floats
@@ -58,9 +59,8 @@ def term_factors(counts: Any, classes: Ints) -> TermFactors:
     for first in range(0, len(sizes), _CLASSES_AT_ONCE):
         batch = thread_map(lambda rows: _in_class(counts, rows), groups[first : first + _CLASSES_AT_ONCE], counts.nnz)
         for k, own in enumerate(batch, first):
-            entropy = _entropy(own.presence)
             for line, amounts in enumerate((own.totals, own.totals / sizes[k])):
-                parts = priors[line, k] * own.presence, priors[line, k] * entropy, amounts, amounts**2
+                parts = priors[line, k] * own.presence, priors[line, k] * own.entropy, amounts, amounts**2
                 for target, part in zip((presence, noise, sums, squares), parts, strict=True):
                     _add_at(target[line], own.terms, part)
             _keep_best(own.terms, own.alpha, own.beta, k, alpha, beta, greatest_alpha, best_class)
@@ -75,7 +75,8 @@ def _in_class(counts: Any, rows: Ints) -> _InClass:
     n = len(rows)
     dispersion = np.maximum(squares * n / totals**2 - 1, 0) * n / max(n - 1, 1)  # sample variance over squared mean
     dispersion[dispersion < 1e-12] = 0
-    return _InClass(terms, documents / n, totals, _normalised(totals), 1 - _normalised(dispersion))
+    entropy = _entropy(np.arange(documents.max(initial=0) + 1) / n)[documents.astype(np.intp)]
+    return _InClass(terms, documents / n, entropy, totals, _normalised(totals), 1 - _normalised(dispersion))
 
 
 def _entropy(shares: Floats) -> Floats:
@@ -89,13 +90,13 @@ def _normalised(values: Floats) -> Floats:
 @kernel
 def _tally(starts: Ints, terms: Ints, counts: Array, rows: Ints, n_terms: int) -> tuple[Ints, Floats, Floats, Floats]:
     """The terms in these rows, and for each its documents, total and sum of squares. Repeated entries add up."""
-    found, in_row = np.zeros((n_terms, 3)), np.zeros(n_terms)
+    found = np.zeros((n_terms, 4))  # the last is the count in the current row, which then costs no further cache miss
     for row in rows:
         for entry in range(starts[row], starts[row + 1]):
-            in_row[np.uint64(terms[entry])] += counts[entry]
+            found[np.uint64(terms[np.uint64(entry)]), 3] += counts[np.uint64(entry)]
         for entry in range(starts[row], starts[row + 1]):
-            term = np.uint64(terms[entry])
-            count, in_row[term] = in_row[term], 0.0
+            term = np.uint64(terms[np.uint64(entry)])
+            count, found[term, 3] = found[term, 3], 0.0
             found[term, 0] += count > 0
             found[term, 1] += count
             found[term, 2] += count * count

@@ -47,11 +47,12 @@ class Encoder:
         self.any_case = any_case
         self.dtype = code_type(variables)
         self._plain: Encoder | None = None
+        self._last: tuple[tuple[Name, ...], Ints] | None = None
 
     def encode(self, table: Table) -> Codes:
         if isinstance(table, ExtendedTable):
             return self._encode_extended(table)
-        sources = ints(-1 if v.name in self.skip else table.positions.get(v.name, -1) for v in self.variables)
+        sources = self._sources(table)
         few = table.n_rows * table.n_columns <= max(_FEW_CELLS, table.n_columns)
         if few and table.named and not isinstance(table, TakenRows):
             return self._encode_cells(table.data.to_numpy(object), sources)
@@ -79,21 +80,27 @@ class Encoder:
         rows = {self.variables[j].name: np.flatnonzero(dense_block(codes, [j])[0] == UNKNOWN) for j in found}
         return {name: where for name, where in rows.items() if len(where)}
 
+    def _sources(self, table: Table) -> Ints:
+        """Each variable's column, or -1. The next table usually has the same names."""
+        last = self._last
+        if last is None or last[0] != table.names:
+            found = ints(-1 if v.name in self.skip else table.positions.get(v.name, -1) for v in self.variables)
+            last = self._last = table.names, found
+        return last[1]
+
     def _encode_extended(self, table: ExtendedTable) -> Codes:
         """The plain table's codes are kept for as long as one classifier after another has the same variables."""
-        places = ints(
-            j for j, v in enumerate(self.variables) if v.name in table.plain.positions and v.name not in self.skip
-        )
+        sources = self._sources(table)
+        places = np.flatnonzero((sources >= 0) & (sources < table.plain.n_columns))
         key = [self.variables[j] for j in places.tolist()], self.any_case
         if table.memo.get("variables") != key:
             if self._plain is None or self._plain.variables != key[0]:
                 self._plain = Encoder(key[0], any_case=self.any_case)
             table.memo.update(codes=self._plain.encode(table.plain), variables=key)
         codes = widened(table.memo["codes"], places, len(self.variables), self.dtype)
-        for j, variable in enumerate(self.variables):
-            if variable.name in table.extra:
-                levels = table.extra[variable.name]
-                codes = with_line(codes, j, self._lookup(variable, levels)[levels.index])
+        for j in np.flatnonzero(sources >= table.plain.n_columns).tolist():
+            levels = table.extra[self.variables[j].name]
+            codes = with_line(codes, j, self._lookup(self.variables[j], levels)[levels.index])
         return codes
 
     def _lookup(self, variable: Variable, levels: Levels) -> Ints:

@@ -218,6 +218,8 @@ def one_row(row: Any, named: bool) -> Any:
         return row.to_dict()
     if sparse.issparse(row):
         return row.reshape(1, -1) if row.ndim == 1 else row
+    if type(row) is np.ndarray and row.dtype.kind in "iuf":
+        return np.atleast_2d(row)
     return row if isinstance(row, Mapping | pd.DataFrame | Table) else np.atleast_2d(np.asarray(row, object))
 
 

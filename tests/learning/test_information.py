@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,3 +39,9 @@ def test_a_pair_too_large_to_count_gets_no_arc():
 def test_too_many_columns_to_pair_are_refused():
     with pytest.raises(LimitError, match="every pair of 5,001 attributes"):
         TAN().fit(np.zeros((2, 5001)), [0, 1])
+    tracemalloc.start()
+    with pytest.raises(LimitError):
+        TAN().fit(np.zeros((2, 5001)), [0, 1])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5001**2
