@@ -12,6 +12,7 @@ from pgm_classifiers.classifiers.local import Local
 from pgm_classifiers.inference.paths import Choices
 from pgm_classifiers.inference.posteriors import log_conditionals
 from pgm_classifiers.learning.questions import Questions
+from pgm_classifiers.variables.encoder import share_codes
 from pgm_classifiers.variables.label_table import LabelSpace
 from pgm_classifiers.variables.variable import Name, Variable, as_state
 
@@ -56,7 +57,9 @@ class LocalSteps:
     def _scores(self, key: Name, child: int, block: Block, rows: Ints) -> Floats:
         local = self._local(key)
         contexts = [np.full(len(rows), v.position(self.questions.context(child))) for v in local.space.variables]
-        return local.conditional(block.taken(rows))(contexts)
+        part = block.taken(rows)
+        share_codes(block.table, part.table, rows)
+        return local.conditional(part)(contexts)
 
     def _new_local(self, key: Name) -> Local:
         classifier, space = self.classifiers[key], context_space(self.parent_name, self.questions.contexts(key))

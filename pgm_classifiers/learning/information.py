@@ -102,6 +102,8 @@ def _dependence(
     """Rows in memory are counted a cacheful of cells at a time. For others, with no `n_rows`, each batch is a pass."""
     cells = sizes[-1] * sizes[first] * sizes[second]
     fitting = np.flatnonzero(cells <= TABLE_CELLS)
+    # In this order a run of pairs has few variables, and so can be counted together.
+    fitting = fitting[np.argsort((first // 2 * len(sizes) + second)[fitting], kind="stable")]
     work = 0 if n_rows is None else len(fitting) * n_rows + int(cells[fitting].sum())
     at_once = PASS_CELLS if n_rows is None else _CELLS_AT_ONCE
     found = np.zeros((3, len(first)))

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pgm_classifiers.arrays import Array, Floats, Ints, ints, offsets
 from pgm_classifiers.parallel import kernel, spans, thread_map
-from pgm_classifiers.variables.codes import Codes, SparseCodes, code_type, dense_block, widened, with_line
+from pgm_classifiers.variables.codes import Codes, SparseCodes, code_type, dense_block, take_rows, widened, with_line
 from pgm_classifiers.variables.columns import Levels, as_levels
 from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
 from pgm_classifiers.variables.variable import GAP, UNKNOWN, Name, Variable
@@ -159,6 +159,12 @@ class Encoder:
             ints(variable.gap_code for variable in examples.values())[kinds],
             np.array([all(abs(number) < 2**53 for number in found) for found in numbers], bool)[kinds],
         )
+
+
+def share_codes(whole: ExtendedTable, part: ExtendedTable, rows: Ints) -> None:
+    """Let a `part`, which has some `rows` of the `whole`, start with any codes that the whole has kept."""
+    if part is not whole and "codes" in whole.memo:
+        part.memo.update(codes=take_rows(whole.memo["codes"], rows), variables=whole.memo["variables"])
 
 
 def _step_function(variable: Variable, numbers: dict[float, int]) -> list[tuple[float, int]]:

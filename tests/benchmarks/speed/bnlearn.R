@@ -15,7 +15,7 @@ say <- function(...) {
 timed <- function(job) {
   say("start")
   times <- c()
-  while (sum(times) < if (length(times) < 2) 0.5 else 0.15) {
+  while (sum(times) < if (length(times) < 2) 1 else 0.15) {
     start <- Sys.time()
     result <- job()
     times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

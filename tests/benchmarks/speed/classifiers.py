@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 
 import pgm_classifiers as pgmc
 from tests.benchmarks.speed import peers, shapes
-from tests.benchmarks.speed.measuring import wanted
+from tests.benchmarks.speed.measuring import Settings, wanted
 from tests.benchmarks.speed.peers import fitting
 from tests.benchmarks.speed.tables import only, print_table, race
 from tests.real_data import tabular
@@ -64,7 +64,7 @@ def warm_up():
         for entry in (SINGLE | COMPOUND).values():
             for job in entry.contender(replace(shape, n_labels=3, width=2))():
                 job()
-    for shape in (shapes.codes(5000), shapes.text(5000), shapes.codes(1000, 3, 130, 200)):
+    for shape in (shapes.codes(5000), shapes.text(5000), shapes.codes(5000, 30, 130), shapes.codes(1000, 3, 130, 200)):
         pgmc.TAN().fit(shape.X, shape.y).predict(shape.X)
     pgmc.InformationGainSelector().fit(small[3].X, small[3].y)
 
@@ -98,16 +98,17 @@ def _every_shape(entries):
 
 def special():
     """What the tables of every shape leave out."""
+    conditional = Entry(partial(pgmc.TAN, objective="conditional"))
     cases = {
         "naive Bayes, text as `str`": lambda: SINGLE["naive"].race(shapes.text(), True),
         "naive Bayes, text as objects": lambda: SINGLE["naive"].race(shapes.text(dtype=object), True),
         "MDL bins, 10 real columns": _bins,
         "TAN, a tenth missing": lambda: Entry(pgmc.TAN).race(shapes.holed(200_000, 0.1)),
-        "conditional TAN, 20,000 rows": lambda: Entry(partial(pgmc.TAN, objective="conditional")).race(_fewer()),
+        "conditional TAN, 20,000 rows": lambda: conditional.race(shapes.codes(20_000)),
         "ensemble, 2,000 rows": lambda: SINGLE["ensemble"].race(shapes.codes(2000)),
         "a given network": _given_network,
-        "chain of 50 labels, 20,000 rows": lambda: Entry(pgmc.BayesianChain, target="labels").race(_fewer(50)),
-        "chain of 500 labels, 20,000 rows": lambda: Entry(pgmc.BayesianChain, target="labels").race(_fewer(500)),
+        "chain of 50 labels, 20,000 rows": partial(_long_chain, 50),
+        "chain of 500 labels, 20,000 rows": partial(_long_chain, 500),
         "hierarchy of 512 leaves": lambda: COMPOUND["hierarchy"].race(replace(shapes.codes(n_classes=512), width=8)),
         "selector, 100,000 terms and documents, 2 classes": partial(_selector, 2),
         "selector, 100,000 terms and documents, 20 classes": partial(_selector, 20),
@@ -119,14 +120,15 @@ def special():
     print_table("work", {(row, column): result for row, own in results.items() for column, result in own})
 
 
-def _fewer(n_labels=10):
-    return replace(shapes.codes(20_000), n_labels=n_labels)
+def _long_chain(n_labels):
+    shape = replace(shapes.codes(20_000), n_labels=n_labels)
+    return race(COMPOUND["chain"].contender(shape), {}, 2, cap=2 * Settings.cap)
 
 
 def _bins():
     shape = shapes.real()
-    peer = {"scikit-bayes": fitting(MDLPDiscretizer(), shape)}
-    return race(fitting(pgmc.NaiveBayes(bins="mdl"), shape), peer, patient=True)
+    peer = {"scikit-bayes": only(partial(MDLPDiscretizer().fit, shape.X, shape.y))}
+    return race(only(partial(pgmc.NaiveBayes(bins="mdl").fit, shape.X, shape.y)), peer, patient=True)
 
 
 def _given_network():

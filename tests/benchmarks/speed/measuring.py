@@ -22,7 +22,7 @@ import pyarrow
 
 from pgm_classifiers import LimitError
 
-_ENOUGH_SECONDS, _LONG_SECONDS = 0.15, 0.5
+_ENOUGH_SECONDS, _LONG_SECONDS = 0.15, 1.0
 _MOST_BYTES = 10 * 2**30
 
 

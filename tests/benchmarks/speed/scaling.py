@@ -14,7 +14,7 @@ _ROWS = {
     "AODE": (100_000, 30_000),
     "powerset": (20_000, 10_000),
     "chain ensemble": (20_000, 2000),
-    "several paths": (1000, 20_000),
+    "several paths": (300, 20_000),
     "naive, real": (50_000, 200_000),
     "naive, text": (30_000, 30_000),
 }
