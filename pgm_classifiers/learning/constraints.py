@@ -9,7 +9,6 @@ import numpy as np
 
 from pgm_classifiers.arrays import Array
 from pgm_classifiers.learning.given_network import as_dag
-from pgm_classifiers.learning.information import check_pairs
 from pgm_classifiers.learning.problem import Problem
 from pgm_classifiers.learning.training import Training
 from pgm_classifiers.limits import check_pairs
@@ -30,7 +29,6 @@ class Constraints:
     @classmethod
     def of(cls, problem: Problem, required: Any = None, forbidden: Any = None, most_parents: int = 0) -> "Constraints":
         data, settled = problem.data, problem.settled_parents
-        check_pairs(len(data.attributes))
         wanted, banned = _arcs("required", required, data), _arcs("forbidden", forbidden, data)
         for parent, child in wanted:
             if child in settled and parent not in settled[child]:

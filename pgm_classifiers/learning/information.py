@@ -61,14 +61,6 @@ def class_dependence(data: Training) -> Dependence:
     return measure(count(data, [(data.target, name) for name in data.attributes]))
 
 
-def check_pairs(n_attributes: int) -> None:
-    if n_attributes > PAIRED_COLUMNS:
-        raise LimitError(
-            f"Weighing every pair of {n_attributes:,} attributes is past the limit of {PAIRED_COLUMNS:,}. "
-            "Select fewer columns, or use NaiveBayes."
-        )
-
-
 def pair_dependence(data: Training) -> Dependence:
     """I(attribute; attribute | class) for each pair, as symmetric matrices with zeros on the diagonal."""
     n = len(data.attributes)

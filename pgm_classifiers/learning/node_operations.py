@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm_classifiers.arrays import ints
 from pgm_classifiers.learning.counts import count
-from pgm_classifiers.learning.information import Dependence, check_pairs, dependence_given_last, measure
+from pgm_classifiers.learning.information import Dependence, dependence_given_last, measure
 from pgm_classifiers.learning.node_scores import Factor, Score, Scorer
 from pgm_classifiers.learning.tables import ELIMINATED, fit_tables
 from pgm_classifiers.limits import TABLE_CELLS, check_table
@@ -52,7 +52,6 @@ class Network:
     """The nodes under the class as they stand, and what a change to them would score."""
 
     def __init__(self, scorer: Scorer, groups: list[Group]) -> None:
-        check_pairs(len(groups))
         self.scorer, self.groups, self.data = scorer, groups, scorer.learning
         self._settled = {node.family.members: node.family for node in scorer.by_expert.values()}
         self._inverses: dict[Group, Factor] = {}

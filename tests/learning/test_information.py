@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,14 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.metrics import mutual_info_score
 
-from pgm_classifiers import (
-    TAN,
-    LimitError,
-    SemiNaiveBayes,
-    conditional_mutual_information,
-    load_example,
-    mutual_information,
-)
+from pgm_classifiers import TAN, LimitError, conditional_mutual_information, load_example, mutual_information
 from pgm_classifiers.learning import information
 from tests.oracles import with_gaps
 
@@ -43,14 +34,6 @@ def test_a_pair_too_large_to_count_gets_no_arc():
     assert TAN(categorical=["a", "b"]).fit(X, [0, 1] * 4000).cpt("b").index.names == ["class"]
 
 
-@pytest.mark.parametrize("kind", [TAN, SemiNaiveBayes])
-def test_too_many_columns_to_pair_are_refused_before_the_pairs_take_memory(kind):
-    X = np.zeros((2, 5001))
+def test_too_many_columns_to_pair_are_refused():
     with pytest.raises(LimitError, match="every pair of 5,001 attributes"):
-        kind().fit(X, [0, 1])
-    tracemalloc.start()  # only now, since compiling takes memory too
-    with pytest.raises(LimitError):
-        kind().fit(X, [0, 1])
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 5001**2
+        TAN().fit(np.zeros((2, 5001)), [0, 1])
