@@ -9,7 +9,7 @@ from pgm_classifiers.arrays import Floats
 from pgm_classifiers.learning.counts import count
 from pgm_classifiers.learning.smoothing import Smoothing, smooth, smooth_all
 from pgm_classifiers.learning.training import Training
-from pgm_classifiers.variables.cells import cut_up
+from pgm_classifiers.variables.cells import batches, cut_up
 from pgm_classifiers.variables.labels import label_array
 from pgm_classifiers.variables.model import ExpertRows, Family, Model, Node
 from pgm_classifiers.variables.variable import Name, Variable
@@ -49,12 +49,13 @@ def fit_tables(
     """The model with the given structure. Attributes that are in none of the families are eliminated."""
     axes, experts = [family.axes for family in families], experts or {}
     counts = count(data, axes) if counts is None else counts
-    own = [[data.variables[name] for name in names] for names in axes]
-    cells = smooth_all(counts, own, [len(family.parents) for family in families], smoothing).table
-    nodes = {
-        family.name: _with_expert(family, table, counted, experts.get(family.name), smoothing)
-        for family, table, counted in zip(families, cut_up(cells, (c.shape for c in counts)), counts, strict=True)
-    }
+    nodes = {}
+    for batch in batches(counts):
+        own = [[data.variables[name] for name in names] for names in axes[batch]]
+        n_parents = [len(family.parents) for family in families[batch]]
+        tables = cut_up(smooth_all(counts[batch], own, n_parents, smoothing).table, (c.shape for c in counts[batch]))
+        for family, table, counted in zip(families[batch], tables, counts[batch], strict=True):
+            nodes[family.name] = _with_expert(family, table, counted, experts.get(family.name), smoothing)
     used = {member for family in families for member in family.members}
     variables = {name: variable for name, variable in data.variables.items() if name in used}
     left_out = data.left_out | {name: ELIMINATED for name in data.variables if name not in used}

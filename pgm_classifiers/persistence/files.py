@@ -11,13 +11,13 @@ from pgm_classifiers.atomic import PathLike, replacing
 from pgm_classifiers.limits import MODEL_CELLS, LimitError
 from pgm_classifiers.persistence.classifiers import classifier_from, classifier_record
 from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
+from pgm_classifiers.variables.cells import batches, end_to_end
 
 FORMAT = "pgm_classifiers"
 VERSION = 1
 
 _DESCRIPTION, _NUMBERS = "model.json", "numbers.bin"
 _MOST_BYTES = {_DESCRIPTION: 2**28, _NUMBERS: 4 * 8 * MODEL_CELLS}
-_ARRAYS_AT_ONCE = 16
 _DAMAGE = (ArithmeticError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError, zlib.error)
 
 
@@ -31,8 +31,8 @@ def save(classifier: Any, path: PathLike) -> None:
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_DESCRIPTION), description, zipfile.ZIP_DEFLATED, compresslevel=1)
         with archive.open(zipfile.ZipInfo(_NUMBERS), "w", force_zip64=True) as block:
-            for first in range(0, len(numbers.arrays), _ARRAYS_AT_ONCE):
-                block.write(b"".join(array.tobytes() for array in numbers.arrays[first : first + _ARRAYS_AT_ONCE]))
+            for batch in batches(numbers.arrays):
+                block.write(end_to_end(numbers.arrays[batch]).astype("<f8", copy=False).tobytes())
 
 
 def load(path: PathLike) -> Any:

@@ -12,7 +12,7 @@ from pgm_classifiers.arrays import offsets
 from pgm_classifiers.persistence.numbers import NumberReader, NumberWriter
 from pgm_classifiers.persistence.values import from_json, to_json
 from pgm_classifiers.variables.binning import check_cuts
-from pgm_classifiers.variables.cells import end_to_end, row_ends
+from pgm_classifiers.variables.cells import batches, end_to_end, row_ends
 from pgm_classifiers.variables.model import ExpertRows, Family, Model, Node
 from pgm_classifiers.variables.variable import Name, Variable
 
@@ -44,7 +44,8 @@ def model_from(record: dict[str, Any], numbers: NumberReader) -> Model:
     model = Model(target, variables, {n.family.name: n for n in nodes}, labels, tuple(columns), left_out, *rest)
     require(len(members) == len(set(members)) == len(variables), "a variable is not in exactly one node")
     require(len(model.nodes) == len(nodes) and not model.nodes[target].family.joined, "the nodes' names clash")
-    _check_numbers(nodes)
+    for batch in batches([node.table for node in nodes]):
+        _check_numbers(nodes[batch])
     require(nx.is_directed_acyclic_graph(arcs), "the graph has a cycle")
     require(labels.shape == (len(variables[target].states),), "the labels do not match the classes")
     require(all(name in model.nodes and 0 <= share <= 1 for name, share in model.shares.items()), "a share is no share")

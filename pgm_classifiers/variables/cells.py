@@ -1,6 +1,7 @@
 """From a row's codes to its cell in each of many tables. Counting and prediction share this."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from pgm_classifiers.parallel import kernel
 
 NO_CELL = 0
 """The spare cell, in front of all tables, of a row that has a gap in a table's variables."""
+
+_BATCH_CELLS = 2**20
 
 
 class Layout(NamedTuple):
@@ -52,6 +55,16 @@ def check_tables(names: Sequence[object], shapes: Sequence[Sequence[int]]) -> No
 def end_to_end(tables: Sequence[Floats]) -> Floats:
     """The cells of many tables in one flat array, where they cost one call in place of one each."""
     return np.concatenate([np.zeros(0), *tables], axis=None)
+
+
+def batches(tables: Sequence[Floats]) -> list[slice]:
+    """Runs of tables that are few enough to copy end to end.
+
+    >>> batches([np.empty(size) for size in (5, 2**20, 5, 5)])
+    [slice(0, 2, None), slice(2, 4, None)]
+    """
+    starts = offsets(table.size for table in tables)[:-1] // _BATCH_CELLS
+    return [slice(*ends) for ends in pairwise([*np.flatnonzero(np.diff(starts, prepend=-1)).tolist(), len(tables)])]
 
 
 def row_ends(tables: Sequence[Floats], n_parents: Sequence[int]) -> Ints:
