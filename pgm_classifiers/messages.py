@@ -10,15 +10,19 @@ from typing import Any
 _PACKAGE = str(Path(__file__).parent)
 
 
+def first_few(texts: Iterable[str], most: int, between: str = ", ") -> str:
+    """Some texts, and how many more there are."""
+    texts = list(texts)
+    return between.join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)
+
+
 def listing(values: Iterable[object], most: int = 20) -> str:
     """Quote values for a message.
 
     >>> listing(["a", 1, "c"], most=2)
     "'a', 1 and 1 more"
     """
-    values = list(values)
-    shown = ", ".join(map(repr, values[:most])) or "none"
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+    return first_few(map(repr, values), most) or "none"
 
 
 def check_choice(parameter: str, value: object, choices: Iterable[str]) -> None:

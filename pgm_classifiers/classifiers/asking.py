@@ -106,7 +106,7 @@ def sensitivity(classifier: Any, row: Any, variable: Name, state: Any, given: An
         raise ValueError(f"given must have a state for each parent of {variable!r}: {listing(parents)}.")
     if len(own.states) < 2:
         raise ValueError(f"{variable!r} has one state, so its probability cannot vary.")
-    codes, column = [_code(model.variables[parent], given[parent]) for parent in parents], _code(own, state)
+    codes, column = [model.variables[name].required_code(given[name]) for name in parents], own.required_code(state)
     line = int(np.ravel_multi_index(codes, node.table.shape[: len(parents)])) if parents else 0
     case = ", ".join(f"{p}={model.variables[p].states[code]}" for p, code in zip(parents, codes, strict=True))
     entry = f"P({variable}={own.states[column]}{' | ' * bool(case)}{case})"
@@ -151,11 +151,5 @@ def _classes(classifier: Any) -> pd.Index:
 def _subject(classifier: Any, posterior: Floats, of: Any) -> tuple[int, str]:
     """The class to explain, and a remark if costs chose it."""
     classes = Variable(classifier.target_, tuple(map(as_state, classifier.classes_)))
-    own = _code(classes, classifier.decide(posterior[None])[0] if of is None else of)
+    own = classes.required_code(classifier.decide(posterior[None])[0] if of is None else of)
     return own, " It has the least expected cost." * bool(of is None and posterior[own] < posterior.max())
-
-
-def _code(variable: Variable, state: Any) -> int:
-    if (code := variable.code(state)) < 0:
-        raise ValueError(f"{variable.name!r} has no state {state!r}. Its states are {listing(variable.states)}.")
-    return code

@@ -56,10 +56,9 @@ class Composite(BayesClassifier):
         return self
 
     def _member(self, model: Model) -> NetworkClassifier:
-        arcs = [(parent, name) for name, node in model.nodes.items() for parent in node.family.parents]
         shared = {field.name: getattr(self, field.name) for field in fields(BayesClassifier)}
         shared["bins"] = {v.name: list(v.cuts) for v in model.attributes if v.cuts is not None and not v.declared}
-        return NetworkClassifier(arcs, model.target, **shared)._adopt(model)
+        return NetworkClassifier(model.arcs, model.target, **shared)._adopt(model)
 
     def _predictors(self) -> list[Predictor]:
         check_is_fitted(self, "members_")

@@ -80,7 +80,7 @@ class MultidimensionalNetwork(OneNetwork, MultiLabelClassifier):
         return accounts.explain_combinations(self, table, codes, fractions)
 
     def _attributes(self) -> dict[Name, Variable]:
-        return {variable.name: variable for variable in self._live.predictor.model.attributes}
+        return {variable.name: variable for variable in self._model.attributes}
 
     def _decoder(self, deciding: bool, k: int) -> Decoder:
         predictor = self._live.predictor

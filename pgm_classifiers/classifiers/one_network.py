@@ -21,6 +21,7 @@ from pgm_classifiers.learning.smoothing import Smoothing
 from pgm_classifiers.learning.splits import seed_from
 from pgm_classifiers.messages import check_number
 from pgm_classifiers.variables.encoder import Encoder
+from pgm_classifiers.variables.model import Model
 from pgm_classifiers.variables.variable import Name, State
 from pgm_classifiers.views.beliefs import with_beliefs
 from pgm_classifiers.views.differences import draw_difference
@@ -45,13 +46,13 @@ class OneNetwork:
 
     def cpt(self, variable: Name) -> pd.DataFrame:
         """A node's probabilities: a row for each parent configuration, a column for each state."""
-        model = self._holder().predictor.model
+        model = self._model
         node = model.node(variable)
         return node_frame(model, node, node.table)
 
     def counts(self, variable: Name) -> pd.DataFrame:
         """The weighted counts behind ``cpt(variable)``, from the rows where the node and its parents are observed."""
-        model = self._holder().predictor.model
+        model = self._model
         node = model.node(variable)
         return node_frame(model, node, node.counts)
 
@@ -61,21 +62,19 @@ class OneNetwork:
         The rows stay fixed or, with a `weight`, are blended with the counts as if each were that many training rows.
         ``partial_fit`` and ``save`` keep them, and ``fit`` discards them.
         """
-        self._holder().replace(
-            with_expert_table(self._holder().predictor.model, variable, table, weight, self.smoothing)
-        )
+        self._holder().replace(with_expert_table(self._model, variable, table, weight, self.smoothing))
         return self
 
     def save_cpts(self, path: PathLike, blank: bool = False) -> Path:
         """Write the tables as an Excel workbook, filled in or `blank`, which ``expert=`` takes back."""
-        return save_workbook(self._holder().predictor.model, path, blank)
+        return save_workbook(self._model, path, blank)
 
     def compare_cpts(self, expert: Any = None) -> pd.DataFrame:
         """Each of an expert's rows beside the training data, with the strongest disagreement first.
 
         `expert` is as the parameter of that name; by default, the rows that the model has from experts.
         """
-        model = self._holder().predictor.model
+        model = self._model
         if expert is not None:
             model = model.with_nodes(*(replace(node, expert=None) for node in model.nodes.values()))
             for name, table in tables_by_name(expert_tables(expert)).items():
@@ -84,18 +83,18 @@ class OneNetwork:
 
     def evidence(self, row: Any) -> dict[Name, State]:
         """One row as ``{node: state}``, ready for pgmpy's ``query``. Gaps and unknown values are left out."""
-        model = self._holder().predictor.model
+        model = self._model
         return {name: model.variables[name].states[code] for name, code in self._observed(row).items()}
 
     def format_cpt(self, variable: Name, fractions: bool = False) -> Typeset:
         """A table as ``text()``, ``html()`` or ``latex()``, with its counts as `fractions` such as 3/9."""
-        model = self._holder().predictor.model
+        model = self._model
         return Typeset([node_grid(model, model.node(variable), fractions)])
 
     def sample(self, n_rows: int, random_state: Any = None) -> pd.DataFrame:
         """Rows drawn from the network, with the class last. A binned column holds the names of its bins."""
         check_number("n_rows", n_rows, whole=True)
-        model = self._holder().predictor.model
+        model = self._model
         return sample_frame(model, sample_codes(model, n_rows, np.random.default_rng(seed_from(random_state))))
 
     def draw(self, cpts: bool = False, max_nodes: int | None = 40, evidence: Any = None) -> Drawing:
@@ -103,14 +102,14 @@ class OneNetwork:
 
         Given a row as `evidence`, each node that it lacks shows its posterior. A dict may give the class too.
         """
-        return draw_network(self._sketch(cpts, max_nodes, evidence), self._holder().predictor.model)
+        return draw_network(self._sketch(cpts, max_nodes, evidence), self._model)
 
     def draw_difference(self, other: Any, max_nodes: int | None = 40) -> Drawing:
         """This network and an `other` in one drawing, with what only one of them has, and changed tables, marked."""
         if not isinstance(other, OneNetwork):
             raise ValueError(f"Only single networks can be compared; got {other!r}. Try one of its members.")
         names = [type(own).__name__ if "<" in repr(own) else " ".join(repr(own).split()) for own in (self, other)]
-        return draw_difference(self._holder().predictor.model, other._holder().predictor.model, names, max_nodes)
+        return draw_difference(self._model, other._model, names, max_nodes)
 
     def _sketch(self, cpts: bool, max_nodes: int | None, evidence: Any) -> Sketch:
         predictor = self._holder().predictor
@@ -125,6 +124,11 @@ class OneNetwork:
         evidence = rows.evidence(Encoder(list(predictor.model.variables.values())) if classes else predictor.encoder)
         warn_of_unknown(rows.unknown_values)
         return evidence
+
+    @property
+    def _model(self) -> Model:
+        """The model as it is now, after any edits to its network."""
+        return self._holder().predictor.model
 
     def _holder(self) -> LiveModel:
         if "_live" not in vars(self):

@@ -56,6 +56,6 @@ def members_of(classifier: Any) -> Mapping[Any, Any]:
 def networks_of(classifier: Any, keys: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Model]]:
     """The networks in a model, each with the numbers, labels or nodes that lead to it."""
     if isinstance(classifier, OneNetwork):
-        yield keys, classifier._holder().predictor.model
+        yield keys, classifier._model
     for key, member in members_of(classifier).items():
         yield from networks_of(member, keys if key is None else (*keys, key))

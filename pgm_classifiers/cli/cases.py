@@ -37,7 +37,6 @@ def _observed(entry: str, variables: dict[Any, Any]) -> tuple[Any, str]:
         if names := [name for name in variables if fold(entry).startswith(fold(f"{name}="))]:
             name = max(names, key=lambda name: len(str(name)))
             value = entry[len(str(name)) + 1 :]
-            if variables[name].code(value) < 0:
-                raise ValueError(f"{name!r} has no state {value!r}. Its states are {listing(variables[name].states)}.")
+            variables[name].required_code(value)
             return name, value
     raise ValueError(f"--given takes NAME=VALUE for one of {listing(variables)}; got {entry!r}.")

@@ -33,9 +33,7 @@ def evaluate(
     *saved, data = files
     check_outputs((out, plot), *files, test, columns.labels, *parameters.files)
     if plot is not None:
-        from pgm_classifiers.views.plots import plot_format
-
-        plot_format(plot)
+        pgm_classifiers.Plot.format_of(plot)
     if saved and (model or test or group or replace(parameters, positive=None) != ModelOptions()):
         raise ValueError("A saved model is tested as it is, on DATA: leave out the options that are about learning.")
     if saved:

@@ -36,7 +36,7 @@ def cpts(
     if compare or expert:
         _compare(classifier.compare_cpts(expert), out)
     elif out is None:
-        nodes = classifier._holder().predictor.model.nodes
+        nodes = classifier._model.nodes
         show(*(getattr(classifier.format_cpt(name, fractions), form.value)() for name in nodes))
     else:
         with step(f"Writing {out}"):

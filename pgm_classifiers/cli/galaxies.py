@@ -109,10 +109,9 @@ def classify(
         from pgm_classifiers.applications.images import FITS, read_image
         from pgm_classifiers.formats.csv_output import save_csv
         from pgm_classifiers.formats.plain_files import kind_of
-        from pgm_classifiers.views.plots import plot_format
 
         if picture is not None:
-            plot_format(picture)
+            pgm_classifiers.Plot.format_of(picture)
         classifier, pixels = pgm_classifiers.load(model), [read_image(image) for image in images]
         plate = len(images) == 1 and max(pixels[0].shape) > _LARGEST_CUT_OUT if plate is None else plate
         if plate and len(images) > 1:

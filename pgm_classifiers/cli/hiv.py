@@ -49,10 +49,9 @@ def fit(
     check_outputs((out, graph), table)
     with step(f"Learning from {table}"):
         from pgm_classifiers.applications import hiv
-        from pgm_classifiers.views.drawing import format_of
 
         if graph is not None:
-            format_of(graph)
+            pgm_classifiers.Drawing.format_of(graph)
         listed = ",".join(hiv.PAPER_MUTATIONS) if mutations == "paper" else mutations
         chosen = None if listed is None else hiv.common_mutations([hiv.parse_mutations(listed)], 1)
         isolates, resistant = cutoffs.read(table, file)

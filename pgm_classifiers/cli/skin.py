@@ -32,10 +32,9 @@ def fit(
         raise ValueError("Give a table of pixels, or a folder of images and their --masks.")
     with step(f"Learning from {pixels}"):
         from pgm_classifiers.applications import skin as library
-        from pgm_classifiers.views.drawing import format_of
 
         if history is not None:
-            format_of(history)
+            pgm_classifiers.Drawing.format_of(history)
         if masks is not None:
             counted = library.pixels_of_images(_pairs(pixels, masks), dark)
         else:

@@ -112,10 +112,9 @@ def experiment(
     table = corpus.read_labelled(documents, file)
     from pgm_classifiers.applications.text_experiment import compare_selectors, plot_comparison, skewed
     from pgm_classifiers.formats.csv_output import save_csv
-    from pgm_classifiers.views.plots import plot_format
 
     if plot is not None:
-        plot_format(plot)
+        pgm_classifiers.Plot.format_of(plot)
     if classes is not None:
         wanted, names = {name.strip() for name in classes.split(",")}, table["label"].astype(str)
         if absent := wanted - set(names):

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from pgm_classifiers.arrays import Ints
-from pgm_classifiers.messages import check_choice, listing, warn
+from pgm_classifiers.messages import check_choice, first_few, listing, warn
 from pgm_classifiers.variables.codes import Codes, dense_block
 from pgm_classifiers.variables.encoder import Encoder
 from pgm_classifiers.variables.model import Model
@@ -140,6 +140,5 @@ def warn_of_unknown(*blocks: dict[Name, Unknown]) -> None:
     for name, found in (item for block in blocks for item in block.items()):
         merged[name] = merged[name]._replace(n_rows=merged[name].n_rows + found.n_rows) if name in merged else found
     if merged:
-        more = f"; and {len(merged) - 5} more columns" if len(merged) > 5 else ""
-        details = "; ".join(found.described(name) for name, found in list(merged.items())[:5])
-        warn(f"Unknown values were treated as missing in {details}{more}.", UnknownValueWarning)
+        details = first_few((found.described(name) for name, found in merged.items()), 5, "; ")
+        warn(f"Unknown values were treated as missing in {details}.", UnknownValueWarning)

@@ -43,6 +43,8 @@ def count_codes(codes: Ints, weights: Floats, layout: Layout) -> Floats:
     """
     work = (n_tables := len(layout.cells) - 1) * len(weights)
     many = len(weights) >= _MANY_ROWS and n_tables > 1
+    if many and len(lines := np.unique(layout.variables)) < len(codes) // 2:  # the passes below are over every line
+        codes, layout = codes[lines], layout._replace(variables=lines.searchsorted(layout.variables))
     has_gaps = many and bool(codes.min() < 0)
     bundles = _bundles(layout, has_gaps, min(len(weights) // _ROWS_IN_A_CELL, _BUNDLE_CELLS)) if many else []
     raised = np.maximum(codes, GAP) - GAP if has_gaps else codes
@@ -96,9 +98,8 @@ def _count_sparse(data: Training, codes: SparseCodes, scopes: list[list[int]], l
     _add_stored(matrix.indptr, matrix.data, classes, weights, codes.defaults, totals, layout, tables, counts)
     for t in np.flatnonzero(~plain).tolist():
         alone = lay_out([range(len(scopes[t]))], [data.sizes[j] for j in scopes[t]])
-        counts[layout.cells[t] : layout.cells[t + 1]] = count_codes(dense_block(codes, scopes[t]), data.weights, alone)[
-            1:
-        ]
+        own = count_codes(dense_block(codes, scopes[t]), data.weights, alone)
+        counts[layout.cells[t] : layout.cells[t + 1]] = own[1:]
     return counts
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.learning.settling import settle
-from pgm_classifiers.messages import listing, warn
+from pgm_classifiers.messages import first_few, listing, warn
 from pgm_classifiers.streaming.groups import Selection
 from pgm_classifiers.streaming.parts import Result
 from pgm_classifiers.variables.cells import cells_with_gaps
@@ -216,5 +216,4 @@ def _report_near_twins(variables: Iterable[Variable]) -> None:
     texts = (variable for variable in variables if variable.cuts is None and isinstance(variable.states[-1], str))
     twins = [f"{listing(own)} in {v.name!r}" for v in texts for own in case_groups(v.states).values() if len(own) > 1]
     if twins:
-        more = f"; and {len(twins) - 5:,} more" * (len(twins) > 5)
-        warn(f"Values that differ only in letter case or spaces stay apart: {'; '.join(twins[:5])}{more}.")
+        warn(f"Values that differ only in letter case or spaces stay apart: {first_few(twins, 5, '; ')}.")

@@ -40,7 +40,7 @@ def multilabel_record(
             "combinations": classifier._combinations.tolist(),
             "members": [inner(classifier.classifier_, numbers)],
         }
-    return record | {"model": model_record(classifier._live.predictor.model, numbers)}
+    return record | {"model": model_record(classifier._model, numbers)}
 
 
 def restore_multilabel(

@@ -47,7 +47,7 @@ def structure(classifier: Any) -> Iterator[Block]:
     if hasattr(classifier, "words_"):
         yield frame_grid(classifier.words_[["class", "score", "gain", "balanced gain"]], "The chosen words")
     if isinstance(classifier, OneNetwork):
-        yield from _arcs(classifier._holder().predictor.model, "Arcs")
+        yield from _arcs(classifier._model, "Arcs")
     if getattr(classifier, "_label_model", None) is not None:
         yield from _arcs(classifier._label_model, "Arcs among the labels")
     if hasattr(classifier, "classifier_") and type(classifier.classifier_).__name__ in _METHODS:

@@ -114,6 +114,10 @@ class Model:
         above = {name: [homes[parent] for parent in node.family.parents] for name, node in self.nodes.items()}
         return [self.nodes[name] for name in TopologicalSorter(above).static_order()]
 
+    @property
+    def arcs(self) -> list[tuple[Name, Name]]:
+        return [(parent, name) for name, node in self.nodes.items() for parent in node.family.parents]
+
     def node(self, name: Name) -> Node:
         """The node called `name`, or an error that says what there is instead."""
         if name in self.nodes:

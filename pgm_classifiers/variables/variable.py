@@ -13,6 +13,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pgm_classifiers.messages import listing
+
 Name: TypeAlias = Hashable
 State: TypeAlias = str | int | float | bool
 
@@ -58,6 +60,12 @@ class Variable:
         if self.cuts is not None and (number := as_number(value)) is not None:
             return bisect_right(self.cuts, number)
         return self.position(value, any_case=any_case)
+
+    def required_code(self, value: Any) -> int:
+        """The `code` of a value that must have a state."""
+        if (code := self.code(value)) < 0:
+            raise ValueError(f"{self.name!r} has no state {value!r}. Its states are {listing(self.states)}.")
+        return code
 
     def codes(self, values: Sequence[Any], *, any_case: bool = True) -> ArrayLike:
         """The `code` of each value. A categorical's are usually the states themselves."""

@@ -17,9 +17,7 @@ def draw_difference(first: Model, second: Model, names: Sequence[str], max_nodes
     """The marks A and B stand for what only the first and only the second has. Nodes that differ are shown first."""
     models, nodes = (first, second), first.nodes | second.nodes
     remarks = {name: _remark(name, first, second) for name in nodes}
-    arcs = [
-        {(parent, name) for name, node in model.nodes.items() for parent in node.family.parents} for model in models
-    ]
+    arcs = [set(model.arcs) for model in models]
     ends = {name for arc in arcs[0] ^ arcs[1] for name in arc} | {first.target, second.target}
     relevant = most_relevant(first, max_nodes) | most_relevant(second, max_nodes)
     ranked = sorted(nodes, key=lambda n: (n != first.target, n not in ends, not remarks[n], n not in relevant))

@@ -11,7 +11,7 @@ import numpy as np
 from pgm_classifiers.arrays import ints
 from pgm_classifiers.learning.information import relevances
 from pgm_classifiers.learning.tables import ELIMINATED
-from pgm_classifiers.messages import check_number
+from pgm_classifiers.messages import check_number, first_few
 from pgm_classifiers.variables.model import Family, Group, Model
 from pgm_classifiers.variables.variable import Name
 from pgm_classifiers.views.arc_strengths import arc_strengths
@@ -162,9 +162,7 @@ def most_relevant(model: Model, max_nodes: int | None) -> set[Name]:
         return set(model.nodes)
     graph = nx.Graph()
     graph.add_nodes_from(model.nodes)
-    graph.add_edges_from(
-        (p, name) for name, node in model.nodes.items() for p in node.family.parents if p in model.nodes
-    )
+    graph.add_edges_from(arc for arc in model.arcs if arc[0] in model.nodes)
     layers = nx.bfs_layers(graph, list({model.target, *model.targets}))
     steps, names = {name: step for step, layer in enumerate(layers) for name in layer}, list(model.nodes)
     ranked = np.lexsort((-relevances(model), ints(steps.get(name, len(names)) for name in names)))
@@ -187,6 +185,5 @@ def left_out_notes(model: Model, sketch: Sketch) -> list[str]:
         notes.append(f"The {len(sketch.families):,} of {len(model.nodes):,} nodes that matter most to the class.")
     for reason in dict.fromkeys(model.left_out.values()):
         names = [name for name, why in model.left_out.items() if why == reason]
-        more = f" and {len(names) - _MOST_NAMED_IN_NOTE:,} more" if len(names) > _MOST_NAMED_IN_NOTE else ""
-        notes.append(f"Left out ({escaped(reason)}): {', '.join(map(escaped, names[:_MOST_NAMED_IN_NOTE]))}{more}.")
+        notes.append(f"Left out ({escaped(reason)}): {first_few(map(escaped, names), _MOST_NAMED_IN_NOTE)}.")
     return notes

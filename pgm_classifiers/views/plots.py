@@ -3,15 +3,14 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-from pgm_classifiers.atomic import PathLike, write_whole
 from pgm_classifiers.views.labels import ACCENT, INK, RULE, shortened
+from pgm_classifiers.views.pictures import Renderable
 
 _COLOURS = (ACCENT, "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 _DASHES = ("-", "--", "-.", ":") * 2
@@ -33,34 +32,16 @@ _STYLE = {
 }
 
 
-class Plot:
+class Plot(Renderable):
     """`figure` is the Matplotlib figure; changes to it show in what is saved afterwards."""
 
     def __init__(self, figure: Figure) -> None:
         self.figure = figure
 
-    def svg(self) -> str:
-        """The plot as SVG text."""
-        return self._rendered("svg").decode()
-
-    def save(self, path: PathLike) -> Path:
-        """Write SVG, PNG or PDF, as the name's ending says."""
-        return write_whole(path, self._rendered(plot_format(path)))
-
-    def _repr_svg_(self) -> str:
-        return self.svg()
-
     def _rendered(self, kind: str) -> bytes:
         with _styled():
             self.figure.savefig(stream := io.BytesIO(), format=kind, dpi=144)
         return stream.getvalue()
-
-
-def plot_format(path: PathLike) -> str:
-    """The format that a file's name asks for."""
-    if (suffix := Path(path).suffix.lower()) not in (".svg", ".png", ".pdf"):
-        raise ValueError(f"Cannot tell the format of {path}: a plot's name ends in .svg, .png or .pdf.")
-    return suffix[1:]
 
 
 @contextmanager

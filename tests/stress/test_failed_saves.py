@@ -37,8 +37,8 @@ def test_a_full_disk(kind, earlier):
 def test_ctrl_c_half_way(kind, earlier, monkeypatch):
     model, write = load(FILES[kind]), zipfile.ZipFile.writestr
 
-    def interrupted(*arguments):
-        write(*arguments)
+    def interrupted(*arguments, **options):
+        write(*arguments, **options)
         signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(zipfile.ZipFile, "writestr", interrupted)

@@ -9,7 +9,7 @@ from pgm_classifiers.atomic import PathLike, write_whole
 from pgm_classifiers.formats.networks.files import DIALECTS, WORKBOOK, network_file
 from pgm_classifiers.formats.networks.names import replacements
 from pgm_classifiers.formats.networks.workbook_writing import workbook_file
-from pgm_classifiers.messages import listing, warn
+from pgm_classifiers.messages import first_few, listing, warn
 from pgm_classifiers.variables.model import Model
 
 _MOST_CHANGES_NAMED = 6
@@ -26,9 +26,8 @@ def export_networks(models: Mapping[tuple[Any, ...], Model], path: PathLike) -> 
     paths = [path.with_stem(f"{path.stem}-{tag}") if keys else path for keys, tag in zip(models, tags, strict=True)]
     files = [network_file(model, dialect) for model in models.values()]
     if changes := list(dict.fromkeys(change for _, own in files for change in own)):
-        more = f"; and {len(changes) - _MOST_CHANGES_NAMED:,} more" * (len(changes) > _MOST_CHANGES_NAMED)
         warn(
-            f"In {dialect.title}, {'; '.join(changes[:_MOST_CHANGES_NAMED])}{more}. "
+            f"In {dialect.title}, {first_few(changes, _MOST_CHANGES_NAMED, '; ')}. "
             "pgm_classifiers reads the true names back, and XMLBIF (.bifxml) shows them to other programs too."
         )
     return [write_whole(own, content) for own, (content, _) in zip(paths, files, strict=True)]
