@@ -201,7 +201,8 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
 
     def _table(self, X: Any, model: Model) -> Table:
         table = match_columns(X, model.columns, model.named, type(self).__name__)
-        require_columns(table, (variable.name for variable in model.attributes))
+        if table.names != model.columns:
+            require_columns(table, (variable.name for variable in model.attributes))
         return table
 
     def _reading(self, columns: Sequence[Name], named: bool) -> Reading:

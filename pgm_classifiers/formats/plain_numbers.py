@@ -34,7 +34,8 @@ def _parsed(cells: pa.ChunkedArray) -> Array | None:
     """Arrow also takes what the rules for spellings do not: nan, leading zeros, hexadecimal and very long integers."""
     for kind in (pa.int64(), pa.float64()):
         with suppress(pa.ArrowInvalid):
-            cells[:HEAD].cast(kind)  # a cast that fails still goes through every cell
+            if len(cells) > 16 * HEAD:
+                cells[:HEAD].cast(kind)  # a cast that fails still goes through every cell
             numbers = np.require(cells.cast(kind).to_numpy(), requirements="W")
             gaps = np.count_nonzero(np.isnan(numbers)) if numbers.dtype.kind == "f" else 0
             if gaps != cells.null_count or gaps == len(numbers) or any(map(_has_padding, cells.chunks)):

@@ -89,7 +89,7 @@ def _sampled_cuts(n_bins: int, seed: int, column: Tally) -> tuple[float, ...]:
     """MDL's cuts and shifted quantiles, with the weight of each distinct value scaled at random."""
     rng = np.random.default_rng(seed)
     factors = np.repeat(rng.exponential(size=len(column.bounds) - 1), np.diff(column.bounds))
-    resampled = column._replace(weights=column.weights * factors)
+    resampled = replace(column, weights=column.weights * factors)
     chosen, quantiles = mixed_positions(resampled, n_bins, n_bins + 2, rng.uniform(-0.5, 0.5))
     return cut_points(column, chosen + quantiles)
 

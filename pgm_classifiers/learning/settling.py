@@ -15,6 +15,9 @@ from pgm_classifiers.variables.discovery import Reading, Sample, read_samples
 from pgm_classifiers.variables.table import ExtendedTable, Table, TakenRows
 from pgm_classifiers.variables.variable import Name, Variable
 
+_WORK_IN_CUTTING = 8
+"""Sorting a column and cutting it, in passes over it."""
+
 
 def settle(
     names: list[Name], table: Table, classes: Ints, weights: Floats, reading: Reading, known: Mapping[Name, Variable]
@@ -52,8 +55,9 @@ def _discovered(
     known: Mapping[Name, Variable],
 ) -> dict[Name, Variable | str]:
     if (selection := Selection.of(table, classes, weights)) is None:
-        work = table.column_work * len(names) // table.n_columns
-        return _judged(read_samples(table, names, classes, weights), reading, known, work)
+        samples, work = read_samples(table, names, classes, weights), table.column_work * len(names) // table.n_columns
+        has_reals = work and any(getattr(sample.column, "dtype", None) == np.float64 for sample in samples)
+        return _judged(samples, reading, known, work * (_WORK_IN_CUTTING if has_reals else 1))
     extra = table.extra if isinstance(table, ExtendedTable) else {}
     found = _judged([Sample(name, extra[name], classes, weights) for name in names if name in extra], reading, known)
     return found | _discovered_in_parts([name for name in names if name not in extra], selection, reading, known)

@@ -28,7 +28,6 @@ class GroupedTable(Table):
     def __init__(self, parts: Parts) -> None:
         self.parts, self.named = parts, True
         self.names, self.groups = parts.summed(_survey, _joined)
-        self.positions = {name: position for position, name in enumerate(self.names)}
         self.n_rows, self.n_columns = len(self.groups.keys), len(self.names)
         self.censuses: dict[Any, Any] = {}
 

@@ -85,7 +85,6 @@ class PartRows(Table):
     def __init__(self, part: Part, taken: Ints | slice, extra: dict[Name, Levels]) -> None:
         self.part, self.taken, self.extra = part, taken, extra
         self.names = (*part.columns, *extra)
-        self.positions = {name: position for position, name in enumerate(self.names)}
         self.n_rows, self.n_columns = len(part.order[taken]), len(self.names)
 
     def column(self, name: Name) -> Column:

@@ -39,7 +39,7 @@ def check_cuts(where: str, cuts: Any) -> tuple[float, ...]:
 def auto_cuts(column: Tally) -> tuple[float, ...]:
     """MDL's cuts, and round numbers near the quantiles that split whatever wide bins remain."""
     chosen, quantiles = mixed_positions(column, _QUANTILES, _MOST_BINS)
-    distinct, below = column.distinct, column.weight_below()
+    distinct, below = column.distinct, column.weight_below
     reach = below[-1] / _QUANTILES / 2
     lows = np.minimum(np.searchsorted(below, below[quantiles] - reach), np.array(quantiles, int) - 1)
     highs = np.maximum(np.searchsorted(below, below[quantiles] + reach, "right") - 2, quantiles).astype(int)
@@ -53,7 +53,7 @@ def mixed_positions(column: Tally, n_quantiles: int, most_bins: int, shift: floa
 
     MDL alone often accepts no cut on a small table. Finer bins cost little, since neighbours share their counts.
     """
-    below, chosen = column.weight_below(), mdl_positions(column, most_bins - 1)
+    below, chosen = column.weight_below, mdl_positions(column, most_bins - 1)
     quantiles = np.array(quantile_positions(column, n_quantiles, shift), np.int64)
     room = abs(below[quantiles, None] - below[[0, *chosen, -1]]).min(axis=1)
     widest = np.argsort(-room, kind="stable")[

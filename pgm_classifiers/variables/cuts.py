@@ -1,9 +1,11 @@
 """Where to cut a numeric column."""
 
 import heapq
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from scipy.special import xlogy
 
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.parallel import kernel
@@ -12,10 +14,12 @@ from pgm_classifiers.variables.intervals import short_cut
 _RUN = 256
 
 
-class Tally(NamedTuple):
+@dataclass
+class Tally:
     """A column's observed numbers in rising order, each with a class and a weight.
 
     Entries ``bounds[i]:bounds[i + 1]`` share the ``i``-th distinct value. A *position* ``i`` lies just below it.
+    `weight_below` has the weight below each position, and then the total.
     """
 
     values: Array
@@ -27,9 +31,8 @@ class Tally(NamedTuple):
     def distinct(self) -> Array:
         return self.values[self.bounds[:-1]]
 
-    def weight_below(self) -> Floats:
-        """The weight below each position, and then the total."""
-        return np.append(0.0, np.cumsum(self.weights)[self.bounds[1:] - 1])
+    def __post_init__(self) -> None:
+        self.weight_below = np.append(0.0, np.cumsum(self.weights)[self.bounds[1:] - 1])
 
 
 def few_whole_numbers(values: Array, weights: Floats, most: int) -> tuple[int, ...] | None:
@@ -63,7 +66,7 @@ def cut_points(column: Tally, positions: list[int]) -> tuple[float, ...]:
 
 def quantile_positions(column: Tally, n_bins: int, shift: float = 0.0) -> list[int]:
     """Positions that give bins of nearly equal weight, moved by `shift` of a bin."""
-    below = column.weight_below()[1:]
+    below = column.weight_below[1:]
     if len(below) <= n_bins:
         return list(range(1, len(below)))
     wanted = below[-1] * (np.arange(1, n_bins) + shift) / n_bins
@@ -80,10 +83,10 @@ def mdl_positions(column: Tally, most: int | None = None) -> list[int]:
     """
     positions: list[int] = []
     accepted: list[tuple[float, int, int, int]] = []
-    ranges = [(0, len(column.bounds) - 1)]
+    ranges, known = [(0, len(column.bounds) - 1)], _whole_x_log_x(16 if len(column.values) < 2**16 else 21)
     while most is None or len(positions) < most:
         for low, high in ranges:
-            gain, position = _best_split(column.classes, column.weights, column.bounds[low : high + 1])
+            gain, position = _best_split(column.classes, column.weights, column.bounds[low : high + 1], known)
             if position:
                 heapq.heappush(accepted, (-round(gain, 6), low + position, low, high))
         if not accepted:
@@ -147,8 +150,20 @@ def _x_log_x(x: float) -> float:
     return x * np.log(x) if x > 1e-12 else 0.0
 
 
+@cache
+def _whole_x_log_x(n_bits: int) -> Floats:
+    """Weights are nearly always whole, and logarithms would be most of a search for a split."""
+    return xlogy(numbers := np.arange(2.0**n_bits), numbers)
+
+
 @kernel
-def _best_split(classes: Ints, weights: Floats, bounds: Ints) -> tuple[float, int]:
+def _looked_up(known: Floats, x: float) -> float:
+    whole = np.uint64(np.int64(x))
+    return known[whole] if whole < len(known) and np.int64(whole) == x else _x_log_x(x)
+
+
+@kernel
+def _best_split(classes: Ints, weights: Floats, bounds: Ints, known: Floats) -> tuple[float, int]:
     """The gain, in nats, and the position of the best split of a range; position 0 if MDL rejects it."""
     if len(bounds) < 3:
         return 0.0, 0
@@ -158,22 +173,17 @@ def _best_split(classes: Ints, weights: Floats, bounds: Ints) -> tuple[float, in
     for label in range(len(totals)):
         terms[label] = _x_log_x(totals[label])
     n_left, term_sum, lowest, best = 0.0, terms.sum(), np.inf, 0
-    pending = False
     for position in range(1, len(bounds) - 1):
-        for i in range(bounds[position - 1], bounds[position]):
-            label = classes[i]
-            left[label] += weights[i]
+        for i in range(np.uint64(bounds[position - 1]), np.uint64(bounds[position])):
+            k = np.uint64(classes[i])
+            left[k] = on_left = left[k] + weights[i]
             n_left += weights[i]
-            # The best split never lies inside a run of one class, so a run's logarithms wait for its end.
-            pending = classes[i + 1] == label and bounds[position + 1] - bounds[position - 1] == 2
-            if not pending:
-                term = _x_log_x(left[label]) + _x_log_x(totals[label] - left[label])
-                term_sum += term - terms[label]
-                terms[label] = term
-        if not pending:
-            cost = _x_log_x(n_left) + _x_log_x(n - n_left) - term_sum
-            if cost < lowest - 1e-11 * n:
-                lowest, best = cost, position
+            term = _looked_up(known, on_left) + _looked_up(known, totals[k] - on_left)
+            term_sum += term - terms[k]
+            terms[k] = term
+        cost = _looked_up(known, n_left) + _looked_up(known, n - n_left) - term_sum
+        if cost < lowest - 1e-11 * n:
+            lowest, best = cost, position
     if best == 0 or n <= 1:
         return 0.0, 0
     below = _class_weights(classes, weights, bounds[0], bounds[best])

@@ -34,12 +34,15 @@ class Table:
         elif names is None:
             names = [f"x{position}" for position in range(self.n_columns)]
         self.names: tuple[Name, ...] = tuple(names or ())
-        self.positions = {name: position for position, name in enumerate(self.names)}
         self._columns: dict[Name, Column] = {}
         self._first_row = 0
-        if len(self.positions) < len(self.names):
+        if self.named and len(self.positions) < len(self.names):
             repeated = [name for name, uses in Counter(self.names).items() if uses > 1]
             raise ValueError(f"More than one column is called {listing(repeated)}.")
+
+    @cached_property
+    def positions(self) -> dict[Name, int]:
+        return {name: position for position, name in enumerate(self.names)}
 
     @property
     def data(self) -> Any:
