@@ -13,6 +13,7 @@ from pgm_classifiers.classifiers.local import Local, attributes_of, fit_local
 from pgm_classifiers.classifiers.multilabel import Decoder, MultiLabelClassifier
 from pgm_classifiers.classifiers.naive import NaiveBayes
 from pgm_classifiers.inference.label_lists import ListedPosterior, Posterior
+from pgm_classifiers.variables.codes import distinct_combinations
 from pgm_classifiers.variables.label_table import LabelSpace
 from pgm_classifiers.variables.labels import Labels
 from pgm_classifiers.variables.table import ExtendedTable, Table
@@ -49,9 +50,11 @@ class LabelPowerset(MultiLabelClassifier):
         if (codes[:, labelled] < 0).any():
             chain = BayesianChain(NaiveBayes(unknown="ignore"))._fit(table, space, codes, weights)
             codes = chain._best_codes(table.plain, codes)
-        combinations, index = np.unique(codes[:, labelled], axis=1, return_inverse=True)
+        codes = codes.compress(labelled, axis=1)
+        index, examples = distinct_combinations(codes, codes.shape[1])
+        combinations, ranks = np.unique(codes[:, examples], axis=1, return_inverse=True)
         classes = np.full(table.n_rows, -1)
-        classes[labelled] = index.ravel()
+        classes[labelled] = ranks.ravel()[index]
         labels = Labels("labels", np.array(_class_variable(space, combinations).states, object), classes)
         if "labels" in table.positions:
             labels = replace(labels, name=None)

@@ -15,14 +15,13 @@ _SEPARATORS = "\t;|,"
 """In a tie the first wins: a comma is the likeliest to be part of a name."""
 
 _LINE_END = re.compile(rb"\r\n|\r(?=[^\n])|\n")
-_WHOLE_FILE = 2**62
 _WIDE = 1000
 
 
-def read_csv(pieces: Iterable[str], sep: str | None, skip_rows: int, block_bytes: int | None) -> Iterator[Grid]:
+def read_csv(pieces: Iterable[str], sep: str | None, skip_rows: int, block_bytes: int) -> Iterator[Grid]:
     """Without `sep`, the cells are split at whichever separator gives the first line most of them.
 
-    A block is up to four times as long in a wide table, and the whole file without `block_bytes`.
+    A block is up to four times as long in a wide table.
     """
     text = _Text(pieces)
     for _ in range(skip_rows):
@@ -34,7 +33,7 @@ def read_csv(pieces: Iterable[str], sep: str | None, skip_rows: int, block_bytes
     widths = {candidate: len(next(csv.reader([line], delimiter=candidate))) for candidate in sep or _SEPARATORS}
     chosen = max(widths, key=widths.__getitem__) if max(widths.values()) > 1 else sep or ","
     width = len(next(_rows(text.ahead(), chosen, text.n_lines, 1), [""]))
-    size = _WHOLE_FILE if block_bytes is None else block_bytes * min(4, 1 + width // _WIDE)
+    size = block_bytes * min(4, 1 + width // _WIDE)
     doubtful = sep is None and width == 1
     while (grid := _split(text, size, chosen, width)) is not None:
         if doubtful and pc.mean(pc.match_substring_regex(grid[0], "[;\t|]")).as_py() >= 0.5:

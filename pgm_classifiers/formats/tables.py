@@ -73,9 +73,11 @@ class TableFile:
     declared: Mapping[Any, Variable] | None = None
 
     def read(self) -> pd.DataFrame:
-        """All rows."""
+        """All rows. Text is read in chunks all the same, since it is quicker and is never held whole."""
+        if kind_of(self.path) not in _TYPED:
+            return self.in_chunks(lambda chunks: joined(list(chunks)), lambda _: None)
         with opened(self.path) as stored:
-            ((table, _),) = self._chunks(stored, self._types(), None)
+            ((table, _),) = self._chunks(stored, self._types(), whole=True)
         return table
 
     def in_chunks(self, use: Callable[[Iterator[pd.DataFrame]], Result], watch: Callable[[float], None]) -> Result:
@@ -87,7 +89,7 @@ class TableFile:
         types = self._types()
 
         def chunks(stored: BinaryIO, final: bool) -> Generator[pd.DataFrame, None, None]:
-            for table, share in self._chunks(stored, types, CHUNK_BYTES):
+            for table, share in self._chunks(stored, types, whole=False):
                 watch(share)
                 if final or not types.changed:
                     yield table
@@ -115,19 +117,19 @@ class TableFile:
     def _sep(self) -> str | None:
         return "\t" if self.sep in ("\\t", "tab") else self.sep
 
-    def _chunks(self, stored: BinaryIO, types: ColumnTypes, size: int | None) -> Iterator[tuple[pd.DataFrame, float]]:
-        """Chunks of about `size` bytes, indexed by their rows' places in the file, and the share that is then read."""
+    def _chunks(self, stored: BinaryIO, types: ColumnTypes, whole: bool) -> Iterator[tuple[pd.DataFrame, float]]:
+        """Chunks, indexed by their rows' places in the file, and the share then read. Parquet may come `whole`."""
         with naming(self.path, self.encoding), unpacked(stored, self.path) as stream:
             if self.sheet is not None and kind_of(self.path) not in SPREADSHEETS:
                 raise ValueError("only a spreadsheet has sheets.")
-            for table, share in self._tables(stored, stream, types, size):
+            for table, share in self._tables(stored, stream, types, whole):
                 if unknown := [name for name in self.text if name not in table]:
                     raise ValueError(f"there is no column {listing(unknown)}. The columns are {listing(table)}.")
                 yield table, share
             types.conclude()
 
     def _tables(
-        self, stored: BinaryIO, stream: BinaryIO, types: ColumnTypes, size: int | None
+        self, stored: BinaryIO, stream: BinaryIO, types: ColumnTypes, whole: bool
     ) -> Iterator[tuple[pd.DataFrame, float]]:
         kind = kind_of(self.path)
         if kind == ".arff":
@@ -135,22 +137,22 @@ class TableFile:
         elif kind == ".jsonl":
             yield types.tidied(self._renamed(read_json_lines(decoded(stream.read(), self.encoding)))), 1
         elif kind in _TYPED:
-            for table, share in read_parquet(stream, size and 2 * size):
+            for table, share in read_parquet(stream, None if whole else 2 * CHUNK_BYTES):
                 yield types.tidied(self._renamed(table)), share
         else:
-            length, rows = os.stat(self.path).st_size if size and os.path.isfile(self.path) else 0, range(0)
-            for cells in named_columns(self._grids(stream, kind, size), self.header, counting=not types.typing):
+            length, rows = os.stat(self.path).st_size if os.path.isfile(self.path) else 0, range(0)
+            for cells in named_columns(self._grids(stream, kind), self.header, counting=not types.typing):
                 names = respelt(cells, self.variables or ())
                 columns = types.typed({str(names.get(name, name)): column for name, column in cells.items()}, rows.stop)
                 rows = range(rows.stop, rows.stop + len(next(iter(cells.values()))))
                 wide = len(columns) > _MOST_BLOCKS  # a copy joins their blocks
                 yield pd.DataFrame(columns, pd.Index(rows), copy=wide), stored.tell() / length if length else 0
 
-    def _grids(self, stream: BinaryIO, kind: str, size: int | None) -> Iterable[Grid]:
+    def _grids(self, stream: BinaryIO, kind: str) -> Iterable[Grid]:
         if kind in SPREADSHEETS:
             return [read_sheet(stream.read(), kind, self.sheet, self.skip_rows, self.decimal)]
-        pieces = decoded_pieces(iter(partial(stream.read, min(size or _PIECE, _PIECE)), b""), self.encoding)
-        return read_csv(pieces, self._sep, self.skip_rows, size)
+        pieces = decoded_pieces(iter(partial(stream.read, min(CHUNK_BYTES, _PIECE)), b""), self.encoding)
+        return read_csv(pieces, self._sep, self.skip_rows, CHUNK_BYTES)
 
     def _renamed(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.rename(columns=respelt(table.columns, self.variables or ()))
@@ -160,7 +162,7 @@ def joined(chunks: list[pd.DataFrame]) -> pd.DataFrame:
     """The table that came in these chunks. Each chunk of Parquet may list only its own categories."""
     if len(chunks) == 1:
         return chunks[0]
-    table = pd.concat(chunks)
+    table = pd.concat(chunks).infer_objects()  # text after a chunk of gaps
     for name in chunks[0].select_dtypes("category"):
         table[name] = pd.api.types.union_categoricals([chunk[name] for chunk in chunks], ignore_order=True)
         table[name] = table[name].cat.as_ordered() if chunks[0][name].cat.ordered else table[name]

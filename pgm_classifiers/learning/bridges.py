@@ -47,7 +47,8 @@ def attribute_families(data: Training, labels: Sequence[Family], attributes: lis
 
 def _best_labels(data: Training, names: list[Name], candidates: list[Group]) -> dict[Name, Group]:
     scores = np.empty((len(candidates), len(names)))
-    codes = np.zeros((len(names) + 2, len(data.weights)), np.int32)
+    most = max(map(data.states, [*candidates, *zip(names)]))
+    codes = np.zeros((len(names) + 2, len(data.weights)), np.int8 if most <= 127 else np.int32)
     codes[:-2], places = data.block(names), np.arange(len(names))
     sizes = ints([*(data.states([name]) for name in names), 0, 1])
     for row, group in zip(scores, candidates, strict=True):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from pgm_classifiers.arrays import Ints
@@ -87,3 +88,21 @@ def with_line(codes: Codes, variable: int, values: Ints) -> Codes:
     parts = np.insert(stored.data, ends, values), np.insert(stored.indices, ends, variable)
     starts = stored.indptr + np.arange(len(values) + 1)
     return SparseCodes(sparse.csr_array((*parts, starts), shape=stored.shape), codes.defaults)
+
+
+def distinct_combinations(lines: Iterable[Ints], n_rows: int) -> tuple[Ints, Ints]:
+    """For lines of codes from 0, which distinct combination each row has, and a row that has each of those.
+
+    >>> [own.tolist() for own in distinct_combinations(np.array([[1, 0, 1], [2, 2, 2]]), 3)]
+    [[0, 1, 0], [2, 1]]
+    """
+    index, bound = np.zeros(n_rows, np.int64), 1
+    for line in lines:
+        size = int(line.max(initial=0)) + 1
+        if bound * size >= 2**63:
+            index, bound = pd.factorize(index)[0], n_rows
+        index, bound = index * size + line, bound * size
+    index, distinct = pd.factorize(index)
+    examples = np.empty(len(distinct), np.int64)
+    examples[index] = np.arange(n_rows)
+    return index, examples

@@ -175,12 +175,12 @@ def _best_split(classes: Ints, weights: Floats, bounds: Ints, known: Floats) -> 
     n_left, term_sum, lowest, best = 0.0, terms.sum(), np.inf, 0
     for position in range(1, len(bounds) - 1):
         for i in range(np.uint64(bounds[position - 1]), np.uint64(bounds[position])):
-            k = np.uint64(classes[i])
-            left[k] = on_left = left[k] + weights[i]
+            own = np.uint64(classes[i])
+            left[own] = on_left = left[own] + weights[i]
             n_left += weights[i]
-            term = _looked_up(known, on_left) + _looked_up(known, totals[k] - on_left)
-            term_sum += term - terms[k]
-            terms[k] = term
+            term = _looked_up(known, on_left) + _looked_up(known, totals[own] - on_left)
+            term_sum += term - terms[own]
+            terms[own] = term
         cost = _looked_up(known, n_left) + _looked_up(known, n - n_left) - term_sum
         if cost < lowest - 1e-11 * n:
             lowest, best = cost, position

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from pgm_classifiers.arrays import Array, Floats, Ints
+from pgm_classifiers.variables.codes import distinct_combinations
 from pgm_classifiers.variables.hierarchy import Hierarchy
 from pgm_classifiers.variables.path_labels import PathLabels
 
@@ -30,15 +30,8 @@ def node_sets(labels: PathLabels, hierarchy: Hierarchy) -> sparse.csr_array:
 
 
 def distinct_sets(members: Array) -> tuple[Ints, Ints]:
-    """For rows of flags, which distinct row each is, and a row that is each of those.
-
-    >>> [own.tolist() for own in distinct_sets(np.array([[True, False], [False, False], [True, False]]))]
-    [[0, 1, 0], [2, 1]]
-    """
-    index, distinct = pd.factorize(np.fromiter(map(bytes, np.packbits(members, axis=1)), object, len(members)))
-    examples = np.empty(len(distinct), np.int64)
-    examples[index] = np.arange(len(index))
-    return index, examples
+    """`distinct_combinations` for rows of flags."""
+    return distinct_combinations(np.packbits(members, axis=1).T, len(members))
 
 
 def overlap(true: sparse.csr_array, guessed: sparse.csr_array, weights: Floats) -> Overlap:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from pgm_classifiers.arrays import Array, Ints
+from pgm_classifiers.variables.codes import distinct_combinations
 from pgm_classifiers.variables.hierarchy import STYLES, Hierarchy, Place, Steps
 from pgm_classifiers.variables.labels import class_values, one_dimensional
 from pgm_classifiers.variables.table import Table, blank_table, refuse_dask
@@ -130,13 +131,9 @@ def _read_text(y: Any, name: Name | None, separator: str) -> PathLabels:
 def _read_levels(y: Any) -> PathLabels:
     levels = Table(y)
     columns = [levels.data.iloc[:, j] if levels.named else levels.data[:, j] for j in range(levels.n_columns)]
-    index, blanks = np.zeros(levels.n_rows, np.int64), []
-    for column in columns:
-        codes, values = pd.factorize(column, use_na_sentinel=False)
-        index = pd.factorize(index * len(values) + codes)[0]
-        blanks += [value for value in values.tolist() if _is_blank(value)]
-    first = np.empty(index.max(initial=-1) + 1, np.int64)
-    first[index] = np.arange(len(index))
+    factorized = [pd.factorize(column, use_na_sentinel=False) for column in columns]
+    blanks = [value for _, values in factorized for value in values.tolist() if _is_blank(value)]
+    index, first = distinct_combinations((codes for codes, _ in factorized), levels.n_rows)
     rows = levels.data.iloc[first].to_numpy(object) if levels.named else levels.data[first]
     labels = [[steps] if (steps := steps_of(row, "")) else [] for row in rows.tolist()]
     all_text = all(isinstance(step, str) for own in labels for steps in own for step in steps)

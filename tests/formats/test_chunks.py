@@ -125,6 +125,7 @@ def test_long_text_makes_parquet_chunks_short(tmp_path):
     assert [len(chunked(tmp_path / f"{name}.parquet", 800_000)) for name in ("short", "long")] == [1, 5]
 
 
-def test_booleans_after_a_chunk_of_gaps(tmp_path):
-    (path := tmp_path / "t.csv").write_text("f,y\n" + ",p\n" * 10 + "true,p\nfalse,q\n" * 10)
+@pytest.mark.parametrize("value", ["true", "oak", "3"])
+def test_values_after_a_chunk_of_gaps(tmp_path, value):
+    (path := tmp_path / "t.csv").write_text("f,y\n" + ",p\n" * 10 + f"{value},q\n" * 10)
     assert_frame_equal(tables.joined(chunked(path, 32)), read_table(path))
