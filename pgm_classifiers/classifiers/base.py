@@ -175,7 +175,7 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
         return self._predictors()[0].model
 
     def _posteriors(self, X: Any, log: bool, finish: Callable[[Floats], Array] = np.asarray) -> Array:
-        predictors, unknown = self._predictors(), list[dict[Name, Unknown]]()
+        predictors, unknown = self._predictors(), dict[int, dict[Name, Unknown]]()
         model = predictors[0].model
         table = self._table(X, model)
 
@@ -184,14 +184,15 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
             scores = self._log_scores(predictors, rows)
             if (row := normalise(scores, log=log)) is not None:
                 raise self._failure(predictors, rows, row)
-            unknown.append(rows.unknown_values)
+            unknown[span.start] = rows.unknown_values
             return finish(scores)
 
         longest = BLOCK_NUMBERS // (len(model.labels) * min(4, len(predictors)))
         if table.n_rows > _FEWEST_ROWS_AT_ONCE and table.sparse is None:
-            longest = min(longest, max(_FEWEST_ROWS_AT_ONCE, 2 * BLOCK_NUMBERS // max(1, table.n_columns)))
-        result = by_blocks(run, table.n_rows, longest)
-        warn_of_unknown(*unknown)
+            by_width = max(_FEWEST_ROWS_AT_ONCE, BLOCK_NUMBERS // max(64, table.n_columns))
+            longest = min(longest, by_width)
+        result = by_blocks(run, table.n_rows, longest, table.column_work if table.n_rows > longest else 0)
+        warn_of_unknown(*(unknown[start] for start in sorted(unknown)))
         return result
 
     def _failure(self, predictors: list[Predictor], rows: Observations, row: int) -> ValueError:

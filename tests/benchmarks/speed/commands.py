@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.benchmarks.speed import shapes
 from tests.benchmarks.speed.files import write_csv
 from tests.benchmarks.speed.measuring import Program, Settings, wanted
-from tests.benchmarks.speed.tables import print_table, race
+from tests.benchmarks.speed.tables import only, print_table, race
 
 _PGMC = Path(sys.executable).with_name("pgmc")
 _SCRIPT = sys.executable, Path(__file__).with_name("script.py")
@@ -22,6 +22,20 @@ def commands():
         with tempfile.TemporaryDirectory() as folder:
             cells |= {(row, column): result for column, result in _timed(shapes.SHAPES[row](), Path(folder))}
     print_table("pgmc", cells)
+    print_table("first use", _demo() if wanted("demo") else {})
+
+
+def _demo():
+    """Each first run has a new folder for the kernels."""
+    with tempfile.TemporaryDirectory() as folder:
+        demo = [_PGMC, "demo", "--out", Path(folder, "golf.svg")]
+        first = Program(["sh", "-c", 'NUMBA_CACHE_DIR=$(mktemp -d -p "$0") exec "$@"', folder, *demo])
+        importing = {"`import pgmpy.models`": only(Program([sys.executable, "-c", "import pgmpy.models"]))}
+        Program(demo)()
+        return {
+            ("`pgmc demo`", "first run"): race(only(first), {}, cap=2 * Settings.cap)[0],
+            ("`pgmc demo`", "later runs"): race(only(Program(demo)), importing)[0],
+        }
 
 
 def _timed(shape, folder):
