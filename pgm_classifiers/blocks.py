@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable
+from math import ceil
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from pgm_classifiers.arrays import Array
-from pgm_classifiers.parallel import spans, thread_map
+from pgm_classifiers.parallel import spans, thread_count, thread_map
 
 Result = TypeVar("Result")
 
@@ -23,7 +24,9 @@ def by_blocks(job: Callable[[slice], Result], n_rows: int, longest: int, work: f
     >>> by_blocks(lambda rows: np.arange(5)[rows] * 2, 5, longest=2).tolist()
     [0, 2, 4, 6, 8]
     """
-    blocks = spans(n_rows, work, max(1, longest)) or [slice(0, 0)]
+    threads = thread_count(work)
+    turns = max(1, ceil(n_rows / threads / max(1, longest)))  # blocks of one length keep all threads busy to the end
+    blocks = spans(n_rows, 0, ceil(n_rows / threads / turns)) or [slice(0, 0)]
     if len(blocks) == 1:
         return job(blocks[0])
     wholes: list[Array] = []

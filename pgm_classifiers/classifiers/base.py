@@ -189,7 +189,7 @@ class BayesClassifier(Outputs, ClassifierMixin, BaseEstimator, ABC):
 
         longest = BLOCK_NUMBERS // (len(model.labels) * min(4, len(predictors)))
         if table.n_rows > _FEWEST_ROWS_AT_ONCE and table.sparse is None:
-            by_width = max(_FEWEST_ROWS_AT_ONCE, BLOCK_NUMBERS // max(64, table.n_columns))
+            by_width = max(_FEWEST_ROWS_AT_ONCE, BLOCK_NUMBERS // max(32, table.n_columns))
             longest = min(longest, by_width)
         result = by_blocks(run, table.n_rows, longest, table.column_work if table.n_rows > longest else 0)
         warn_of_unknown(*(unknown[start] for start in sorted(unknown)))

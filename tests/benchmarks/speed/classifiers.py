@@ -109,7 +109,7 @@ def special():
         "a given network": _given_network,
         "chain of 50 labels, 20,000 rows": partial(_long_chain, 50),
         "chain of 500 labels, 20,000 rows": partial(_long_chain, 500),
-        "hierarchy of 512 leaves": lambda: COMPOUND["hierarchy"].race(replace(shapes.codes(n_classes=512), width=8)),
+        "hierarchy of 512 leaves": _large_hierarchy,
         "selector, 100,000 terms and documents, 2 classes": partial(_selector, 2),
         "selector, 100,000 terms and documents, 20 classes": partial(_selector, 20),
         "text classifier, 10,000 documents": _documents,
@@ -123,6 +123,11 @@ def special():
 def _long_chain(n_labels):
     shape = replace(shapes.codes(20_000), n_labels=n_labels)
     return race(COMPOUND["chain"].contender(shape), {}, 2, cap=2 * Settings.cap)
+
+
+def _large_hierarchy():
+    shape, entry = replace(shapes.codes(n_classes=512), width=8), COMPOUND["hierarchy"]
+    return race(entry.contender(shape), entry.peers(shape), 2, patient=True)
 
 
 def _bins():
