@@ -13,6 +13,7 @@ from pgm_classifiers.blocks import by_blocks
 from pgm_classifiers.classifiers.outputs import Outputs
 from pgm_classifiers.inference.observations import (
     Unknown,
+    check_one_row,
     match_columns,
     require_columns,
     warn_of_strays,
@@ -74,8 +75,7 @@ class Compound(Outputs, ClassifierMixin, BaseEstimator):
             warn_of_strays(row, [*self._columns, *labels])
             row = {name: row.get(name) for name in self._columns}
         table = self._rows_of(one_row(row, self._named))
-        if table.n_rows != 1:
-            raise ValueError(f"This takes one row; got {table.n_rows:,}.")
+        check_one_row(table)
         return table
 
     def _table(self, X: Any, needed: Iterable[Name], hidden: Iterable[Name] = ()) -> Table:

@@ -14,8 +14,8 @@ from pgm_classifiers.learning.semi_naive import SCORINGS, Search, Settings
 from pgm_classifiers.learning.splits import seed_from
 from pgm_classifiers.learning.tables import estimate
 from pgm_classifiers.learning.training import Training, encode_rows
-from pgm_classifiers.limits import check_model, check_table
 from pgm_classifiers.messages import check_choice, check_number
+from pgm_classifiers.variables.cells import check_tables
 from pgm_classifiers.variables.model import Model, Node
 from pgm_classifiers.variables.table import refuse_dask
 from pgm_classifiers.variables.variable import Name
@@ -89,8 +89,9 @@ class SemiNaiveBayes(SingleNetwork):
     def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Model:
         settings = self._settings()
         problem = self._pose(self._rows(X, y, sample_weight), classes)
-        check_model(sum(check_table(f.name, f.shape(problem.data.variables)) for f in problem.families()))
-        by_expert = problem.fit([f for f in problem.families() if f.name in problem.tables], self.smoothing).nodes
+        families = problem.families()
+        check_tables([f.name for f in families], [f.shape(problem.data.variables) for f in families])
+        by_expert = problem.fit([f for f in families if f.name in problem.tables], self.smoothing).nodes
         network = Network(self._scorer(problem.data, by_expert), [(name,) for name in problem.data.attributes])
         Search(network, settings).run()
         model = self._fit_tables(problem, network.families())

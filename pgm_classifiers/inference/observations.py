@@ -107,11 +107,15 @@ class Observations:
 def one_case(row: Any, model: Model, unknown: str, owner: str) -> Observations:
     """One row, which may lack columns. In a dict, a key that the model never met is a slip."""
     table = match_columns(one_row(row, model.named), model.columns, model.named, owner)
-    if table.n_rows != 1:
-        raise ValueError(f"This takes one row; got {table.n_rows:,}.")
+    check_one_row(table)
     if isinstance(row, Mapping) and table.named:
         warn_of_strays(table.names, list(dict.fromkeys([*model.variables, *model.columns])))
     return Observations(table, unknown)
+
+
+def check_one_row(table: Table) -> None:
+    if table.n_rows != 1:
+        raise ValueError(f"This takes one row; got {table.n_rows:,}.")
 
 
 def warn_of_strays(names: Iterable[Name], known: list[Name]) -> None:

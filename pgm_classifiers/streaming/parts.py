@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from pgm_classifiers.arrays import Array, Floats, Ints
 from pgm_classifiers.variables.columns import Column, Levels, as_levels
+from pgm_classifiers.variables.discovery import are_repeats
 from pgm_classifiers.variables.labels import checked_weights
 from pgm_classifiers.variables.table import Table
 from pgm_classifiers.variables.variable import Name, as_state
@@ -62,7 +63,7 @@ class Part:
         order = np.argsort(group.astype(np.min_scalar_type(len(keys))), kind="stable").astype(np.int32)
         sizes = np.bincount(group)
         totals = np.bincount(group, weights).astype(np.float64)
-        counted = weights is None or bool((weights == np.floor(weights)).all())
+        counted = weights is None or are_repeats(weights)
         groups = Groups(y.iloc[order[sizes.cumsum() - sizes]], keys, sizes, totals, counted)
         columns = {name: _packed(table.column(name), order) for name in table.names}
         return cls(columns, groups, None if weights is None else weights[order], X.index, order)

@@ -182,9 +182,13 @@ def _states(levels: Levels, weights: Floats) -> tuple[Any, ...]:
     return in_order(states)
 
 
-def _rows_in(weights: Floats) -> float:
+def are_repeats(weights: Floats) -> bool:
     """Whole weights are repeated rows; any others only say how much each row matters."""
-    return float(weights.sum() if (weights == np.floor(weights)).all() else np.count_nonzero(weights))
+    return bool((weights == np.floor(weights)).all())
+
+
+def _rows_in(weights: Floats) -> float:
+    return float(weights.sum() if are_repeats(weights) else np.count_nonzero(weights))
 
 
 def _has_gaps(sample: Sample) -> bool:
